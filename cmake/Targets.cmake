@@ -1,0 +1,46 @@
+# The build tree has the layout of an installed one, so the programs find each other the same way in both.
+
+function(sandboxd_folder_sources out)
+    file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+    list(FILTER sources EXCLUDE REGEX "main\\.cpp$")
+    set(${out} ${sources} PARENT_SCOPE)
+endfunction()
+
+# sandboxd_library(NAME [PUBLIC lib...] [PRIVATE lib...]): the current folder's sources, but for *main.cpp.
+function(sandboxd_library name)
+    cmake_parse_arguments(arg "" "" "PUBLIC;PRIVATE" ${ARGN})
+    sandboxd_folder_sources(sources)
+    add_library(${name} STATIC ${sources})
+    target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
+    target_link_libraries(${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+endfunction()
+
+# sandboxd_program(NAME SOURCES file... LINK lib...): a command in bin/.
+function(sandboxd_program name)
+    cmake_parse_arguments(arg "" "" "SOURCES;LINK" ${ARGN})
+    add_executable(${name} ${arg_SOURCES})
+    target_link_libraries(${name} PRIVATE ${arg_LINK})
+    set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+    install(TARGETS ${name} DESTINATION bin)
+endfunction()
+
+# sandboxd_helper(NAME SOURCES file...): a static program in libexec/, which runs under any root.
+# It may use common/sys, common/text and common/json.
+function(sandboxd_helper name)
+    cmake_parse_arguments(arg "" "" "SOURCES" ${ARGN})
+    add_executable(${name} ${arg_SOURCES})
+    target_link_libraries(${name} PRIVATE helper_base)
+    target_link_options(${name} PRIVATE -static-pie)
+    set_target_properties(${name} PROPERTIES SANDBOXD_STATIC ON
+                          RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/sandboxd)
+    install(TARGETS ${name} DESTINATION libexec/sandboxd)
+endfunction()
+
+# Adds each folder below the current one that has a CMakeLists.txt.
+function(sandboxd_subfolders)
+    file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
+    foreach(list IN LISTS lists)
+        cmake_path(GET list PARENT_PATH folder)
+        add_subdirectory(${folder})
+    endforeach()
+endfunction()

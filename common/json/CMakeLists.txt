@@ -1,0 +1,1 @@
+sandboxd_library(common_json PUBLIC common_text nlohmann_json::nlohmann_json)

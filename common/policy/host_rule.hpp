@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace sandboxd {
+
+/// A host in its one spelling: a lower-case name with no final dot, or an address as inet_ntop writes it.
+struct HostRule {
+    std::string host;
+    bool isAddress = false;
+    /// Without one, any port.
+    std::optional<std::uint16_t> port;
+
+    bool operator==(const HostRule&) const = default;
+};
+
+/// Reads `host`, `host:port`, IPv4 or `[IPv6]`, for a policy's list and a proxy request alike. Throws Error.
+HostRule parseHostRule(std::string_view text);
+
+/// The form that `parseHostRule` reads back.
+std::string toString(const HostRule& rule);
+
+} // namespace sandboxd

@@ -1,0 +1,134 @@
+#pragma once
+
+#include "common/policy/control.hpp"
+#include "common/policy/host_rule.hpp"
+#include "common/sys/path.hpp"
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+// A validated policy, with `extends` resolved. The initializers are the format's defaults.
+namespace sandboxd {
+
+BOOST_DEFINE_ENUM_CLASS(RootKind, Ephemeral, HostReadonly, Custom)
+BOOST_DEFINE_ENUM_CLASS(ProjectMode, None, ReadOnly, Overlay, Writable)
+BOOST_DEFINE_ENUM_CLASS(NetworkMode, None, Loopback, Allowlist, Unrestricted)
+BOOST_DEFINE_ENUM_CLASS(DnsMode, Disabled, Allowlist, System)
+BOOST_DEFINE_ENUM_CLASS(SyscallProfile, None, Default, Strict, Custom)
+
+struct EnforcementPolicy {
+    Enforcement mode = Enforcement::Strict;
+    /// When not given, all that the policy can have.
+    std::optional<std::set<Control>> requiredControls;
+};
+
+struct PolicyMount {
+    /// Absolute, or starting with "~".
+    std::string host;
+    /// When not given, the same path as on the host.
+    std::optional<SandboxPath> inside;
+    MountMode mode = MountMode::ReadOnly;
+    bool optional = false;
+};
+
+struct FilesystemPolicy {
+    RootKind root = RootKind::Ephemeral;
+    /// Absolute, or starting with "~". Given exactly when `root` is custom.
+    std::optional<std::string> rootPath;
+    std::vector<SandboxPath> readOnly;
+    std::vector<SandboxPath> writable;
+    ProjectMode project = ProjectMode::None;
+    std::vector<PolicyMount> mounts;
+    /// Normal paths relative to the project, with no "..".
+    std::vector<std::string> hide{".env"};
+    std::vector<std::string> protect{".git/hooks", ".git/config"};
+    std::uint64_t maxWorkspaceMb = 1024;
+    bool followSymlinks = false;
+};
+
+struct CredentialUrl {
+    bool tls = true;
+    /// The port is always there.
+    HostRule origin;
+    /// Empty, or starting with "/" and not ending with one.
+    std::string path;
+};
+
+struct Credential {
+    /// The caller's variable that holds the key.
+    std::string secret;
+    CredentialUrl url;
+    std::string headerName;
+    /// Holds "{}" once, where the key goes.
+    std::string headerTemplate;
+    std::string urlVariable;
+};
+
+struct NetworkPolicy {
+    NetworkMode mode = NetworkMode::None;
+    std::vector<HostRule> hosts;
+    DnsMode dns = DnsMode::Allowlist;
+    bool proxyEnv = false;
+    bool allowPrivate = false;
+    std::vector<std::uint16_t> hostPorts;
+    std::vector<Credential> credentials;
+};
+
+struct ResourcePolicy {
+    std::uint64_t memoryMb = 2048;
+    std::uint64_t processes = 256;
+    double cpu = 2;
+    /// Empty means unlimited, in these two.
+    std::optional<std::uint64_t> timeoutSeconds = 3600;
+    std::optional<std::uint64_t> outputBytes = 64 << 20;
+    std::uint64_t recordedBytes = 65536;
+    std::uint64_t openFiles = 1024;
+    std::optional<std::uint64_t> addressSpaceMb;
+};
+
+struct ProcessPolicy {
+    std::uint32_t user = 65534;
+    std::uint32_t group = 65534;
+    /// In upper case and without "CAP_".
+    std::vector<std::string> capabilities;
+    std::map<std::string, std::string> environment;
+    std::vector<std::string> allowedEnvironment;
+};
+
+/// Only names that libseccomp knows are kept.
+struct SyscallPolicy {
+    SyscallProfile profile = SyscallProfile::Default;
+    std::vector<std::string> allow;
+    std::vector<std::string> deny;
+};
+
+struct DevicePolicy {
+    /// Normal paths relative to /dev.
+    std::vector<std::string> allow{"null", "zero", "full", "random", "urandom", "tty"};
+};
+
+struct Policy {
+    std::string id;
+    std::string description;
+    EnforcementPolicy enforcement;
+    FilesystemPolicy filesystem;
+    NetworkPolicy network;
+    ResourcePolicy resources;
+    ProcessPolicy process;
+    SyscallPolicy syscalls;
+    DevicePolicy devices;
+};
+
+/// The controls that the policy asks for at all: not `network` when unrestricted, nor an unlimited `timeout` or
+/// `output`, nor `syscalls` with nothing to filter.
+std::set<Control> possibleControls(const Policy& policy);
+std::set<Control> requiredControls(const Policy& policy);
+
+/// The kernel's number for a name in `ProcessPolicy::capabilities`.
+int capabilityNumber(const std::string& name);
+
+} // namespace sandboxd

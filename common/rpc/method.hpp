@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+namespace sandboxd::rpc {
+
+template <typename ParamsType, typename ResultType>
+struct Method {
+    using Params = ParamsType;
+    using Result = ResultType;
+    std::string_view name;
+    std::string_view summary;
+};
+
+/// Sent by the daemon while a call is open.
+template <typename ParamsType>
+struct Notification {
+    using Params = ParamsType;
+    std::string_view name;
+};
+
+/// JSON-RPC's own codes, and `Failed` for an `Error`, whose text is the message.
+enum class ErrorCode {
+    Parse = -32700,
+    InvalidRequest = -32600,
+    MethodNotFound = -32601,
+    InvalidParams = -32602,
+    Internal = -32603,
+    Failed = -32000,
+};
+
+inline constexpr std::size_t maxRequestBytes = 8 << 20;
+
+} // namespace sandboxd::rpc

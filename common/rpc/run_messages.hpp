@@ -1,0 +1,146 @@
+#pragma once
+
+#include "common/evidence/record.hpp"
+#include "common/sys/path.hpp"
+
+// Parameters and results of `run`, `exec`, `plan` and `run.*`. Member names are JSON keys, and a promise to users.
+namespace sandboxd::rpc {
+
+/// How the workload's streams reach the caller.
+/// - Capture: `stdin` is in the request, and `stdout` and `stderr` are in the result.
+/// - Descriptors: `run.started` brings three pipes: stdin's write end, and the read ends of stdout and stderr.
+///   With a terminal, all output is on stdout.
+BOOST_DEFINE_ENUM_CLASS(Io, Capture, Descriptors)
+
+struct TerminalSize {
+    std::uint16_t rows = 24;
+    std::uint16_t columns = 80;
+};
+BOOST_DESCRIBE_STRUCT(TerminalSize, (), (rows, columns))
+
+struct TerminalRequest : TerminalSize {
+    /// The workload's TERM.
+    std::string type = "xterm";
+};
+BOOST_DESCRIBE_STRUCT(TerminalRequest, (TerminalSize), (type))
+
+struct MountRequest {
+    MountMode mode = MountMode::ReadOnly;
+    HostPath host;
+    std::optional<SandboxPath> inside;
+};
+BOOST_DESCRIBE_STRUCT(MountRequest, (), (mode, host, inside))
+
+/// What `run` and `exec` share.
+struct CommandRequest {
+    std::vector<std::string> command;
+    /// Where the command starts, inside. A relative one is below where it would have started.
+    std::optional<std::string> workdir;
+    /// Each is "NAME=VALUE", or "NAME" for its value in `callerEnvironment`.
+    std::vector<std::string> environment;
+    /// The daemon takes from it only what was asked for by name and the policy admits.
+    std::map<std::string, std::string> callerEnvironment;
+    std::optional<std::uint64_t> timeoutSeconds;
+    std::optional<TerminalRequest> terminal;
+    Io io = Io::Capture;
+    std::optional<std::string> stdin_;
+};
+BOOST_DESCRIBE_STRUCT(CommandRequest, (),
+                      (command, workdir, environment, callerEnvironment, timeoutSeconds, terminal, io, stdin_))
+
+struct RunRequest : CommandRequest {
+    /// An id or a file.
+    std::optional<std::string> policy;
+    /// The caller's directory: the project, and the base of relative host paths.
+    std::optional<HostPath> cwd;
+    /// A manifest's directory. `command` then holds further arguments.
+    std::optional<HostPath> workload;
+    std::vector<MountRequest> mounts;
+    std::optional<HostPath> out;
+    std::vector<std::uint16_t> publish;
+    Runtime runtime = Runtime::Bwrap;
+};
+BOOST_DESCRIBE_STRUCT(RunRequest, (CommandRequest), (policy, cwd, workload, mounts, out, publish, runtime))
+
+struct ExecRequest : CommandRequest {
+    /// A live run or a service.
+    std::string id;
+};
+BOOST_DESCRIBE_STRUCT(ExecRequest, (CommandRequest), (id))
+
+/// The notification that the workload is starting. A refused run gets none.
+struct RunStarted {
+    std::string runId;
+    /// For the user, a line each.
+    std::vector<std::string> notices;
+};
+BOOST_DESCRIBE_STRUCT(RunStarted, (), (runId, notices))
+
+/// A refused run is a result too, with exit code 125.
+struct RunResult {
+    std::string runId;
+    /// What `sandboxctl run` exits with.
+    int exitCode = 0;
+    /// Why it was refused, which limits it hit, what was denied, what differed from `expected`. A line each.
+    std::vector<std::string> errors;
+    /// What else the user should know and `run.started` did not say, such as pending changes.
+    std::vector<std::string> notices;
+    std::optional<std::string> stdout_;
+    std::optional<std::string> stderr_;
+    evidence::Record evidence;
+};
+BOOST_DESCRIBE_STRUCT(RunResult, (), (runId, exitCode, errors, notices, stdout_, stderr_, evidence))
+
+struct SignalRequest {
+    std::string id;
+    int signal = 0;
+};
+BOOST_DESCRIBE_STRUCT(SignalRequest, (), (id, signal))
+
+struct ResizeRequest : TerminalSize {
+    std::string id;
+};
+BOOST_DESCRIBE_STRUCT(ResizeRequest, (TerminalSize), (id))
+
+struct ControlFate {
+    Control control = Control::Filesystem;
+    bool required = false;
+    bool effective = false;
+    /// Given exactly when it is effective.
+    std::optional<std::string> mechanism;
+    std::optional<std::string> reason;
+    /// Given when the policy asks for it, and the host or the runtime is what lacks.
+    std::optional<std::string> remedy;
+};
+BOOST_DESCRIBE_STRUCT(ControlFate, (), (control, required, effective, mechanism, reason, remedy))
+
+struct PlannedMount {
+    SandboxPath inside;
+    /// "read-only", "writable", "overlay", "scratch", "hidden", "device", …
+    std::string mode;
+    std::optional<HostPath> host;
+};
+BOOST_DESCRIBE_STRUCT(PlannedMount, (), (inside, mode, host))
+
+struct PlanResult {
+    std::string policy;
+    Runtime runtime = Runtime::Bwrap;
+    /// Why `run` would be refused.
+    std::optional<std::string> refusal;
+    std::vector<std::string> command;
+    std::vector<ControlFate> controls;
+    std::vector<PlannedMount> mounts;
+    std::vector<std::string> deniedSyscalls;
+    evidence::RequestedLimits limits;
+    evidence::NetworkInfo network;
+    /// Names only.
+    std::vector<std::string> environment;
+    std::vector<std::string> notices;
+    /// Mounts, filter, network and limits in words, as the evidence has them.
+    std::vector<std::string> plan;
+};
+BOOST_DESCRIBE_STRUCT(PlanResult, (),
+                      (policy, runtime, refusal, command, controls, mounts, deniedSyscalls, limits, network,
+                       environment, notices, plan))
+
+} // namespace sandboxd::rpc

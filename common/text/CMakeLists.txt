@@ -1,0 +1,1 @@
+sandboxd_library(common_text PUBLIC common_sys)

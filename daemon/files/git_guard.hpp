@@ -1,0 +1,33 @@
+#pragma once
+
+#include "common/sys/path.hpp"
+
+#include <memory>
+#include <vector>
+
+namespace sandboxd::files {
+
+/// What a project's git repository needs in a sandbox. All paths are canonical, and exist.
+struct GitLayout {
+    /// Git directories outside the project, as a worktree or a submodule has. They are mounted as the project is.
+    std::vector<HostPath> outside;
+    /// Hooks, config and whatever points to them: mounted read-only in a writable project. The planner keeps their
+    /// parents from being renamed.
+    std::vector<HostPath> readOnly;
+    std::vector<std::string> notices;
+};
+
+/// Reads the layout from the files, and never runs git. A hostile `.git` file brings in no other repository.
+GitLayout findGitLayout(const HostPath& project);
+
+/// Watches over what no mount can prevent in a writable project. Made before the run.
+class GitAudit {
+public:
+    GitAudit(const HostPath& project, const GitLayout& layout);
+    ~GitAudit();
+
+    /// After the run: disarms what was planted in a git directory, and reports that and each new repository.
+    std::vector<std::string> finish();
+};
+
+} // namespace sandboxd::files

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "common/evidence/record.hpp"
+#include "common/policy/policy.hpp"
+#include "common/sys/fd.hpp"
+#include "common/text/secret.hpp"
+#include "daemon/loop/task.hpp"
+
+#include <functional>
+#include <memory>
+
+namespace sandboxd::net {
+
+/// The daemon's way out, which all sandboxes share: name resolution, TLS settings and the company proxy.
+class Uplink {
+public:
+    /// Reads HTTPS_PROXY, HTTP_PROXY and NO_PROXY from the daemon's environment.
+    explicit Uplink(Loop& loop);
+    ~Uplink();
+
+private:
+    struct State;
+    std::unique_ptr<State> state_;
+};
+
+/// Every way out of one sandbox, under one list and one log. Each listener is on the sandbox's side.
+class Egress {
+public:
+    /// Told of each attempt once, when it has ended. A refused one comes with the policy change that would allow
+    /// it, in one line, or with nothing if none would.
+    using Observer = std::function<void(const evidence::NetworkEvent& event, const std::string& allowWith)>;
+
+    Egress(Loop& loop, Uplink& uplink, const Policy& policy, Observer observer);
+    ~Egress();
+
+    /// The egress socket: CONNECT only.
+    void serveConnect(Fd listener);
+    /// The `proxyEnv` listener: CONNECT, and plain http:// requests.
+    void serveProxy(Fd listener);
+    void serveHostPort(Fd listener, std::uint16_t port);
+    /// The workload's URL is "http://127.0.0.1:PORT" and the credential's own path.
+    void serveCredential(Fd listener, const Credential& credential, Secret key);
+
+    /// For when the workload is gone. Delivers what it had already sent, briefly, then closes all and reports the
+    /// attempts that were still open. Await it before destruction.
+    Task<> stop();
+
+private:
+    struct State;
+    std::unique_ptr<State> state_;
+};
+
+} // namespace sandboxd::net

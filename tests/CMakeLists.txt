@@ -1,0 +1,23 @@
+find_package(Catch2 REQUIRED)
+
+# sandboxd_test(NAME [LABEL unit|e2e|systemd] [LINK lib...]): the current folder's sources as one Catch2 program.
+function(sandboxd_test name)
+    cmake_parse_arguments(arg "" "LABEL" "LINK" ${ARGN})
+    if(NOT arg_LABEL)
+        set(arg_LABEL unit)
+    endif()
+    sandboxd_folder_sources(sources)
+    add_executable(${name} ${sources})
+    target_link_libraries(${name} PRIVATE test_support ${arg_LINK})
+    set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+    add_test(NAME ${name} COMMAND ${name})
+    set_tests_properties(${name} PROPERTIES LABELS ${arg_LABEL} SKIP_RETURN_CODE 77)
+endfunction()
+
+file(GLOB_RECURSE lists CONFIGURE_DEPENDS */CMakeLists.txt)
+list(REMOVE_ITEM lists ${CMAKE_CURRENT_LIST_FILE})
+foreach(list IN LISTS lists)
+    cmake_path(GET list PARENT_PATH folder)
+    cmake_path(RELATIVE_PATH folder OUTPUT_VARIABLE relative)
+    add_subdirectory(${folder} objects/${relative})
+endforeach()

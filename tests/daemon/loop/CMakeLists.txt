@@ -1,0 +1,1 @@
+sandboxd_test(loop_test LINK daemon_loop)
