@@ -1,0 +1,10 @@
+#include "common/rpc/methods.hpp"
+#include "daemon/rpc/dispatcher.hpp"
+
+namespace sandboxd {
+
+template std::string notificationText(std::string_view, const rpc::RunStarted&);
+template std::string notificationText(std::string_view, const rpc::Event&);
+template std::string notificationText(std::string_view, const rpc::ServiceLog&);
+
+} // namespace sandboxd
