@@ -26,6 +26,8 @@ inline constexpr Notification<Event> event{"event"};
 
 inline constexpr Method<Nothing, PolicyList> policyList{"policy.list", "The policies that can be named by id"};
 inline constexpr Method<PolicyShowRequest, PolicyText> policyShow{"policy.show", "One policy, with its defaults"};
+inline constexpr Method<PolicyLearnRequest, LearnedPolicy> policyLearn{
+    "policy.learn", "The tightest policy that would have let some past runs through"};
 
 inline constexpr Method<ServiceUpRequest, ServiceUpResult> serviceUp{
     "service.up", "Starts a service, and answers when it is healthy"};

@@ -39,4 +39,20 @@ struct PolicyText {
 };
 BOOST_DESCRIBE_STRUCT(PolicyText, (), (id, files, yaml, json, warnings))
 
+struct PolicyLearnRequest {
+    /// The runs whose evidence is read. "last" is the newest.
+    std::vector<std::string> runs;
+    /// The policy to start from: an id or a file.
+    std::optional<std::string> policy;
+    /// The new policy's id.
+    std::optional<std::string> id;
+    std::optional<HostPath> cwd;
+};
+BOOST_DESCRIBE_STRUCT(PolicyLearnRequest, (), (runs, policy, id, cwd))
+
+struct LearnedPolicy {
+    std::string yaml;
+};
+BOOST_DESCRIBE_STRUCT(LearnedPolicy, (), (yaml))
+
 } // namespace sandboxd::rpc

@@ -59,8 +59,10 @@ struct RunRequest : CommandRequest {
     std::optional<HostPath> out;
     std::vector<std::uint16_t> publish;
     Runtime runtime = Runtime::Bwrap;
+    /// For a trusted command: what the policy would deny is let through and recorded, and egress is open.
+    bool learn = false;
 };
-BOOST_DESCRIBE_STRUCT(RunRequest, (CommandRequest), (policy, cwd, workload, mounts, out, publish, runtime))
+BOOST_DESCRIBE_STRUCT(RunRequest, (CommandRequest), (policy, cwd, workload, mounts, out, publish, runtime, learn))
 
 struct ExecRequest : CommandRequest {
     /// A live run or a service.
