@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/json/codec_fwd.hpp"
 #include "common/json/nullable.hpp"
 #include "common/policy/control.hpp"
 
@@ -211,3 +212,13 @@ BOOST_DESCRIBE_STRUCT(Record, (),
                        unsupported, plan, notices))
 
 } // namespace sandboxd::evidence
+
+// A message that holds a record uses record_json.cpp's codec, and does not compile it again.
+namespace sandboxd {
+
+template <>
+Json toJson(const evidence::Record& value);
+template <>
+evidence::Record fromJson(const Json& json, UnknownKeys unknown, std::string_view key);
+
+} // namespace sandboxd

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/json/codec_fwd.hpp"
 #include "common/json/json.hpp"
 #include "common/sys/path.hpp"
 #include "common/text/enum_names.hpp"
@@ -13,9 +14,6 @@
 // (`stdout_`). An empty `optional` is left out, and a key that is left out keeps the member's default.
 // This header is slow to compile: include it only at the edges.
 namespace sandboxd {
-
-/// Requests are strict, so that a slip is never silence. Replies and stored data may come from a later release.
-enum class UnknownKeys { Refuse, Ignore };
 
 namespace codec {
 
@@ -87,7 +85,7 @@ Json toJson(const T& value) {
 
 /// Throws Error, naming the key, when `json` has another shape than `T`.
 template <typename T>
-T fromJson(const Json& json, UnknownKeys unknown = UnknownKeys::Ignore, std::string_view key = "the value") {
+T fromJson(const Json& json, UnknownKeys unknown, std::string_view key) {
     if constexpr (std::same_as<T, Json>) {
         return json;
     } else if constexpr (std::same_as<T, bool>) {

@@ -2,16 +2,38 @@
 
 #include "common/evidence/record.hpp"
 #include "common/rpc/daemon_messages.hpp"
+#include "common/rpc/evidence_messages.hpp"
 #include "common/sys/path.hpp"
+
+#include <memory>
 
 namespace sandboxd::evidence {
 
+struct StoredRecord {
+    std::uint64_t sequence = 0;
+    std::string summary;
+    /// The record's canonical JSON, with its seal.
+    std::string line;
+};
+
+/// A stretch of the chain, small enough that a run does not notice it being read.
+struct LedgerPage {
+    /// On the first page of a ledger that was pruned.
+    std::optional<std::string> marker;
+    std::vector<StoredRecord> records;
+    /// What is left of the records that there were at the first page.
+    std::optional<rpc::EvidenceRange> next;
+};
+
 /// Every record, chained and signed, in SQLite. Its calls block, and one thread makes them all.
+/// A call that throws has changed nothing.
 class Ledger {
 public:
     /// Opens or creates the ledger and its key, and closes the runs that an earlier daemon left open.
     /// With `maxRecords`, older records are pruned as new ones come.
     Ledger(const HostPath& stateDirectory, std::optional<std::uint64_t> maxRecords);
+    Ledger(const Ledger&) = delete;
+    Ledger& operator=(const Ledger&) = delete;
     ~Ledger();
 
     /// Notes that a run is about to start. If this throws, it must not.
@@ -19,7 +41,30 @@ public:
     /// Chains, signs and stores a final record, begun or not, and fills in its `integrity`.
     void append(Record& record);
 
+    /// Removes a batch of the oldest records, and says how many. Call it until that is 0.
+    std::uint64_t pruneSome(const rpc::EvidencePruneRequest& request);
+
     [[nodiscard]] rpc::LedgerInfo info() const;
+
+    /// The newest run that has ended and is neither a service's life nor an exec.
+    [[nodiscard]] std::optional<std::string> newestRunId() const;
+    /// The stored line for a run's id, a unique start of one, or "last". Throws, saying why, if there is none.
+    [[nodiscard]] std::string findLine(std::string_view id) const;
+    [[nodiscard]] Record find(std::string_view id) const;
+    [[nodiscard]] rpc::EvidenceList list(const rpc::EvidenceListRequest& request) const;
+    /// The first page, or the one that an earlier page's `next` names. Throws if that has been pruned since.
+    [[nodiscard]] LedgerPage page(const std::optional<rpc::EvidenceRange>& range) const;
+    /// The signed count and last hash.
+    [[nodiscard]] Json head() const;
+
+    // Any thread may call these two.
+    [[nodiscard]] const std::string& publicKey() const;
+    /// Waits until all that was appended is on the disk.
+    void sync() const;
+
+private:
+    struct State;
+    std::unique_ptr<State> state_;
 };
 
 } // namespace sandboxd::evidence

@@ -1,0 +1,181 @@
+#include "daemon/evidence/ledger.hpp"
+
+#include "common/evidence/record_json.hpp"
+#include "common/sys/error.hpp"
+#include "common/text/text.hpp"
+#include "daemon/evidence/ledger_state.hpp"
+#include "daemon/evidence/time_bound.hpp"
+#include "daemon/loop/log.hpp"
+
+#include <sys/statvfs.h>
+
+namespace sandboxd::evidence {
+namespace {
+
+constexpr std::uint64_t pruneBatch = 32;
+constexpr std::uint64_t roomForARecord = 4 << 20;
+
+/// A run's start may fit into space that the log already has, when its end would not.
+void requireRoom(const HostPath& database) {
+    struct statvfs disk{};
+    checked(::statvfs(database.c_str(), &disk), "examine the disk of", database.native());
+    if (disk.f_blocks != 0 && disk.f_bavail * disk.f_frsize < roomForARecord) {
+        throw Error(fmt::format("cannot record the run: the disk of {} is full (less than {} is free)",
+                                database.native(), humanBytes(roomForARecord)),
+                    "make room on it, for example with: sandboxctl evidence prune --keep 1000");
+    }
+}
+
+Record closingRecord(const std::string& runId, const std::string& begun) {
+    Record record;
+    try {
+        record = recordFromJson(parseJson(begun));
+    } catch (const Error& failure) {
+        record.timestamp = timestampOf();
+        record.notices.push_back(fmt::format("what was noted at the run's start is damaged: {}", failure.what()));
+    }
+    record.runId = runId;
+    record.status = Status::Failed;
+    record.verdict = Verdict::Failed;
+    record.result = {.reason = "interrupted: the daemon stopped before it recorded the end of this run"};
+    return record;
+}
+
+std::optional<Record> oldestOpenRun(Database& database) {
+    Rows rows = database.query("SELECT run_id, line FROM begun ORDER BY rowid LIMIT 1");
+    return rows.next() ? std::optional(closingRecord(rows.text(0), rows.text(1))) : std::nullopt;
+}
+
+} // namespace
+
+Ledger::State::State(const HostPath& stateDirectory, std::optional<std::uint64_t> cap)
+    : files(stateDirectory),
+      database(openLedgerDatabase(files)),
+      key(loadSeed(files, database)),
+      syncer(files.log),
+      maxRecords(cap) {
+    // A damaged marker is for `verify` to report, and must not keep the daemon from starting.
+    if (const auto line = marker()) {
+        if (const auto start = intactCheckpoint(CheckpointType::Pruned, Json::parse(*line, nullptr, false))) {
+            end = start->position;
+            pruned = end.count;
+        }
+    }
+    Rows newest = database.query("SELECT sequence, sha256 FROM records ORDER BY sequence DESC LIMIT 1");
+    if (newest.next() && newest.number(0) > end.count) {
+        end = {.count = newest.number(0), .lastSha256 = newest.text(1)};
+    }
+}
+
+std::optional<std::string> Ledger::State::marker() {
+    Rows rows = database.query("SELECT value FROM facts WHERE name = 'marker'");
+    return rows.next() ? std::optional(rows.text(0)) : std::nullopt;
+}
+
+void Ledger::State::removeThrough(std::uint64_t sequence) {
+    ChainPosition position{.count = sequence};
+    if (Rows rows = database.query("SELECT sha256 FROM records WHERE sequence = ?", sequence); rows.next()) {
+        position.lastSha256 = rows.text(0);
+    }
+    database.execute("DELETE FROM records WHERE sequence <= ?", sequence);
+    database.execute("REPLACE INTO facts VALUES ('marker', ?)",
+                     canonicalJson(signCheckpoint(CheckpointType::Pruned, position, key)));
+}
+
+Ledger::Ledger(const HostPath& stateDirectory, std::optional<std::uint64_t> maxRecords) {
+    if (maxRecords == 0U) {
+        throw Error("--max-records must be at least 1", "leave it out to keep every record");
+    }
+    state_ = std::make_unique<State>(stateDirectory, maxRecords);
+    state_->syncer.noteWrite(); // a daemon that was killed may have left its last second unsynced
+    try {
+        while (auto record = oldestOpenRun(state_->database)) {
+            append(*record);
+            log::warn("run {} was interrupted, and is now recorded as failed", record->runId);
+        }
+        while (maxRecords && pruneSome({.keep = maxRecords}) > 0) {
+        }
+    } catch (const Error& failure) {
+        // On a full disk the user needs a daemon, to prune with. The next start finishes this.
+        log::warn("{}", failure.what());
+    }
+}
+
+Ledger::~Ledger() = default;
+
+void Ledger::begin(const Record& record) {
+    requireRoom(state_->files.database);
+    state_->database.execute("INSERT INTO begun VALUES (?, ?)", record.runId, dumpJson(recordToJson(record)));
+    state_->syncer.noteWrite();
+}
+
+void Ledger::append(Record& record) {
+    State& state = *state_;
+    const std::uint64_t sequence = state.end.count + 1;
+    Json json = recordToJson(record);
+    Json& integrity = json["integrity"];
+    integrity.erase("signatureUnavailable");
+    integrity["sequence"] = sequence;
+    integrity["previousEvidenceSha256"] = state.end.lastSha256;
+    state.key.seal(json);
+
+    std::uint64_t pruned = state.pruned;
+    Transaction transaction(state.database);
+    state.database.execute("INSERT INTO records VALUES (?, ?, ?)", sequence, summaryOf(json), canonicalJson(json));
+    state.database.execute("DELETE FROM begun WHERE run_id = ?", record.runId);
+    if (state.maxRecords && sequence - pruned > *state.maxRecords) {
+        pruned = sequence - *state.maxRecords;
+        state.removeThrough(pruned);
+    }
+    transaction.commit();
+    state.syncer.noteWrite();
+
+    record.integrity.sequence = sequence;
+    record.integrity.previousEvidenceSha256 = state.end.lastSha256;
+    state.pruned = pruned;
+    state.end = {.count = sequence, .lastSha256 = integrity["evidenceSha256"].get<std::string>()};
+    record.integrity.evidenceSha256 = state.end.lastSha256;
+    record.integrity.signature =
+        Signature{.publicKey = publicKey(), .value = integrity["signature"]["value"].get<std::string>()};
+    record.integrity.signatureUnavailable.reset();
+}
+
+std::uint64_t Ledger::pruneSome(const rpc::EvidencePruneRequest& request) {
+    if (!request.keep && !request.before) {
+        throw Error("nothing says which records to prune", "give the number to keep, or a time to prune before");
+    }
+    State& state = *state_;
+    const auto before = request.before ? std::optional(parseTimeBound(*request.before)) : std::nullopt;
+    const std::uint64_t newestToGo = state.end.count - std::min(request.keep.value_or(0), state.end.count);
+    std::uint64_t through = 0;
+    std::uint64_t removed = 0;
+    {
+        Rows rows = state.database.query(
+            "SELECT sequence, timestamp FROM records WHERE sequence <= ? ORDER BY sequence LIMIT ?", newestToGo,
+            pruneBatch);
+        for (; rows.next() && (!before || rows.text(1) < *before); ++removed) {
+            through = rows.number(0);
+        }
+    }
+    if (removed == 0) {
+        state.database.script("PRAGMA wal_checkpoint(PASSIVE)"); // only now does the file shrink
+        return 0;
+    }
+    Transaction transaction(state.database);
+    state.removeThrough(through);
+    state.database.script("PRAGMA incremental_vacuum");
+    transaction.commit();
+    state.syncer.noteWrite();
+    state.pruned = through;
+    return removed;
+}
+
+const std::string& Ledger::publicKey() const {
+    return state_->key.publicKey();
+}
+
+void Ledger::sync() const {
+    state_->syncer.syncNow();
+}
+
+} // namespace sandboxd::evidence

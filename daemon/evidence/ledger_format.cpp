@@ -1,0 +1,168 @@
+#include "daemon/evidence/ledger_format.hpp"
+
+#include "common/evidence/seal.hpp"
+#include "common/json/json.hpp"
+#include "common/sys/error.hpp"
+#include "common/sys/file.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+
+namespace sandboxd::evidence {
+namespace {
+
+constexpr std::string_view ledgerTables = R"(
+CREATE TABLE records (
+    sequence  INTEGER PRIMARY KEY,
+    summary   TEXT NOT NULL,
+    line      TEXT NOT NULL,
+    run_id    TEXT COLLATE NOCASE AS (json_extract(summary, '$.runId')),
+    timestamp TEXT AS (json_extract(summary, '$.timestamp')),
+    policy    TEXT AS (json_extract(summary, '$.policy')),
+    status    TEXT AS (json_extract(summary, '$.status')),
+    service   TEXT AS (json_extract(summary, '$.service')),
+    parent    TEXT AS (json_extract(summary, '$.parentRunId')),
+    sha256    TEXT AS (json_extract(summary, '$.sha256'))
+);
+CREATE INDEX by_run_id ON records (run_id);
+CREATE INDEX plain_runs ON records (sequence) WHERE service IS NULL AND parent IS NULL;
+CREATE TABLE begun (run_id TEXT COLLATE NOCASE NOT NULL, line TEXT NOT NULL);
+CREATE TABLE facts (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+)";
+
+// A commit reaches the kernel, so it survives the daemon; LogSyncer takes it to the disk.
+constexpr std::string_view connectionSettings = R"(
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = NORMAL;
+PRAGMA wal_autocheckpoint = 2000;
+PRAGMA journal_size_limit = 16777216;
+PRAGMA cache_size = -512;
+PRAGMA secure_delete = FAST;
+)";
+
+std::uint64_t onlyNumber(Database& database, std::string_view sql) {
+    Rows rows = database.query(sql);
+    return rows.next() ? rows.number(0) : 0;
+}
+
+void createTables(Database& database) {
+    Transaction transaction(database);
+    database.script(std::string(ledgerTables));
+    // An index for each set of filters. Those by service hold only services' records, so a run does not pay for them.
+    for (const bool policy : {false, true}) {
+        for (const bool status : {false, true}) {
+            for (const bool service : {false, true}) {
+                database.script(fmt::format("CREATE INDEX {} ON records ({}{}{}timestamp){}",
+                                            listIndex(policy, status, service), policy ? "policy, " : "",
+                                            status ? "status, " : "", service ? "service, " : "",
+                                            service ? " WHERE service IS NOT NULL" : ""));
+            }
+        }
+    }
+    database.script(fmt::format("PRAGMA user_version = {}", ledgerFormat));
+    transaction.commit();
+}
+
+std::string readSeed(const HostPath& path) {
+    const Fd file = openFile(path, O_RDONLY);
+    if ((statOf(file.get()).st_mode & (S_IRWXG | S_IRWXO)) != 0) {
+        throw Error("other users have access to the ledger's key", "run: chmod 600 " + path.native());
+    }
+    const auto seed = parseKey(readAll(file.get(), path.native()));
+    if (!seed) {
+        throw Error(path.native() + " is not a key of 64 hexadecimal digits", "restore it from a backup");
+    }
+    return *seed;
+}
+
+Json startOfCommand(const Json& command) {
+    std::size_t room = 200;
+    Json words = Json::array();
+    for (const Json& entry : command) {
+        const auto& word = entry.get_ref<const std::string&>();
+        if (word.size() >= room) {
+            while (room > 0 && (static_cast<unsigned char>(word[room]) & 0xc0U) == 0x80U) {
+                --room; // not through a character
+            }
+            words.push_back(word.substr(0, room) + "...");
+            break;
+        }
+        words.push_back(word);
+        room -= word.size() + 1;
+    }
+    return words;
+}
+
+} // namespace
+
+Database openLedgerDatabase(const LedgerFiles& files) {
+    ensureOwnDirectory(files.database.parent_path());
+    if (!std::filesystem::exists(files.database)) {
+        openFile(files.database, O_WRONLY | O_CREAT, 0600); // SQLite gives its other files this one's mode
+    }
+    Database database(files.database);
+    database.tidyOnClose(!std::filesystem::exists(files.log));
+    const std::uint64_t format = onlyNumber(database, "PRAGMA user_version");
+    if (format > ledgerFormat) {
+        throw Error(fmt::format("the ledger {} has format {}, and this sandboxd knows only format {}",
+                                files.database.native(), format, ledgerFormat),
+                    "use a newer sandboxd, or another --state-dir");
+    }
+    if (format == 0) {
+        if (onlyNumber(database, "SELECT count(*) FROM sqlite_schema") != 0) {
+            throw Error(files.database.native() + " is not a ledger", "move it away, or use another --state-dir");
+        }
+        database.script("PRAGMA auto_vacuum = INCREMENTAL");
+    }
+    database.tidyOnClose(true);
+    database.script(std::string(connectionSettings));
+    if (format == 0) {
+        createTables(database);
+    }
+    return database;
+}
+
+std::string loadSeed(const LedgerFiles& files, Database& database) {
+    std::string ledgersKey;
+    if (Rows rows = database.query("SELECT value FROM facts WHERE name = 'publicKey'"); rows.next()) {
+        ledgersKey = rows.text(0);
+    }
+    const std::string remedy =
+        fmt::format("restore the key from a backup, or move {}* away to start a new ledger", files.database.native());
+    if (!std::filesystem::exists(files.key)) {
+        if (!ledgersKey.empty()) {
+            throw Error(fmt::format("the ledger's key {} is missing", files.key.native()), remedy);
+        }
+        replaceFile(files.key, SigningKey::randomSeed() + "\n");
+    }
+    std::string seed = readSeed(files.key);
+    const SigningKey key(seed);
+    if (ledgersKey.empty()) {
+        database.execute("INSERT INTO facts VALUES ('publicKey', ?)", key.publicKey());
+    } else if (key.publicKey() != ledgersKey) {
+        throw Error(files.key.native() + " is not the key that signed this ledger", remedy);
+    }
+    return seed;
+}
+
+std::string summaryOf(const Json& record) {
+    Json summary{{"sequence", record.at("integrity").at("sequence")},
+                 {"sha256", record.at("integrity").at("evidenceSha256")},
+                 {"policy", record.at("policy").at("id")},
+                 {"exitCode", record.at("result").at("exitCode")},
+                 {"durationMs", record.at("result").at("durationMs")},
+                 {"command", startOfCommand(record.at("workload").at("command"))}};
+    for (const char* key : {"runId", "timestamp", "status", "verdict", "service", "parentRunId"}) {
+        if (const auto field = record.find(key); field != record.end()) {
+            summary[key] = *field;
+        }
+    }
+    return canonicalJson(summary);
+}
+
+std::string listIndex(bool byPolicy, bool byStatus, bool byService) {
+    return fmt::format("by_{}{}{}time", byPolicy ? "policy_" : "", byStatus ? "status_" : "",
+                       byService ? "service_" : "");
+}
+
+} // namespace sandboxd::evidence

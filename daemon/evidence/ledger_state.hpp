@@ -1,0 +1,28 @@
+#pragma once
+
+#include "common/evidence/checkpoint.hpp"
+#include "daemon/evidence/ledger.hpp"
+#include "daemon/evidence/ledger_format.hpp"
+#include "daemon/evidence/log_syncer.hpp"
+
+namespace sandboxd::evidence {
+
+/// What the ledger's writing half (ledger.cpp) and its reading half (ledger_queries.cpp) share.
+struct Ledger::State {
+    State(const HostPath& stateDirectory, std::optional<std::uint64_t> cap);
+
+    std::optional<std::string> marker();
+    /// Within a transaction: removes the records up to that one, and signs a marker for them.
+    void removeThrough(std::uint64_t sequence);
+
+    LedgerFiles files;
+    Database database;
+    SigningKey key;
+    LogSyncer syncer;
+    std::optional<std::uint64_t> maxRecords;
+    /// The ledger holds the records from `pruned` + 1 to `end.count`.
+    std::uint64_t pruned = 0;
+    ChainPosition end;
+};
+
+} // namespace sandboxd::evidence
