@@ -1,0 +1,1 @@
+sandboxd_library(daemon_seccomp PUBLIC daemon_loop PRIVATE PkgConfig::seccomp)
