@@ -1,0 +1,1 @@
+sandboxd_library(client_cli PUBLIC common_text PRIVATE CLI11::CLI11)

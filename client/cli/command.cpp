@@ -1,0 +1,34 @@
+#include "client/cli/command.hpp"
+
+#include <algorithm>
+#include <fmt/format.h>
+
+namespace sandboxd::client {
+
+const std::vector<Option>& globalOptions() {
+    static const std::vector<Option> options{
+        {.name = "json", .help = "Report as JSON"},
+        {.name = "socket",
+         .value = "PATH",
+         .help = "Use the daemon at this socket, and start none",
+         .completes = Completes::File},
+    };
+    return options;
+}
+
+const Command* findSubcommand(const Command& group, std::string_view name) {
+    const auto found = std::ranges::find(group.subcommands, name, &Command::name);
+    return found == group.subcommands.end() ? nullptr : &*found;
+}
+
+std::string synopsis(const Command& command, std::string_view path) {
+    std::string line(path);
+    line += command.subcommands.empty() ? " [OPTION...]" : " COMMAND ...";
+    for (const Operand& operand : command.operands) {
+        const std::string word = fmt::format("{}{}", operand.name, operand.repeats ? "..." : "");
+        line += operand.optional ? " [" + word + "]" : " " + word;
+    }
+    return command.trailing.empty() ? line : fmt::format("{} {}", line, command.trailing);
+}
+
+} // namespace sandboxd::client

@@ -1,0 +1,1 @@
+sandboxd_library(client_commands PUBLIC client_cli client_streams common_evidence)

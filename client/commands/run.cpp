@@ -1,0 +1,151 @@
+#include "client/commands/run.hpp"
+
+#include "client/commands/calls.hpp"
+#include "client/commands/evidence_file.hpp"
+#include "client/commands/run_options.hpp"
+#include "client/commands/table.hpp"
+#include "client/streams/attachment.hpp"
+#include "client/streams/signals.hpp"
+#include "common/sys/file.hpp"
+
+#include <csignal>
+#include <fmt/format.h>
+#include <unistd.h>
+
+namespace sandboxd::client {
+namespace {
+
+constexpr int exitOutputCut = 123;
+constexpr std::size_t maxCapturedBytes = 64 << 20;
+
+struct FinishedRun {
+    /// As the daemon sent it, so that the evidence still matches its signature.
+    Json json;
+    rpc::RunResult result;
+    bool interrupted = false;
+};
+
+void sayNotices(const std::vector<std::string>& notices, const Arguments& arguments) {
+    if (!arguments.has("quiet")) {
+        std::ranges::for_each(notices, say);
+    }
+}
+
+FinishedRun runToEnd(Connection& daemon, std::string_view method, const Json& params, const Arguments& arguments,
+                     Destinations destinations) {
+    if (arguments.trailing().empty() && !arguments.has("workload")) {
+        throw UsageError("no command was given", "put one after --, as in: -- ls -l");
+    }
+    std::optional<EvidenceFile> evidenceFile;
+    if (const auto path = arguments.value("evidence")) {
+        evidenceFile.emplace(*path);
+    }
+    std::signal(SIGPIPE, SIG_IGN);
+
+    daemon.request(method, params);
+    Message first = daemon.receive();
+    Ending ending;
+    if (first.method == rpc::runStarted.name) {
+        const auto started = fromJson<rpc::RunStarted>(first.body);
+        sayNotices(started.notices, arguments);
+        ending = attach(daemon, started.runId, destinations, arguments.has("tty"));
+    } else {
+        ending.result = std::move(first.body);
+    }
+
+    FinishedRun run{.json = std::move(ending.result)};
+    run.result = fromJson<rpc::RunResult>(run.json);
+    run.interrupted = ending.forwardedInterrupt && run.result.evidence.result.signal == SIGINT;
+    const auto fail = [&result = run.result](std::string problem, int exitCode) {
+        result.errors.push_back(std::move(problem));
+        result.exitCode = result.exitCode == 0 ? exitCode : result.exitCode;
+    };
+    if (!ending.lostOutput.empty()) {
+        fail(ending.lostOutput, exitOutputCut);
+    }
+    try {
+        if (evidenceFile) {
+            evidenceFile->write(run.json["evidence"].dump(2, ' ', true) + '\n');
+        }
+    } catch (const Error& failure) {
+        fail(fmt::format("{}; see it with: sandboxctl evidence show {}", failure.what(), run.result.runId),
+             exitRefused);
+    }
+    std::ranges::for_each(run.result.errors, sayError);
+    sayNotices(run.result.notices, arguments);
+    return run;
+}
+
+Json capturedText(const Fd& file) {
+    ::lseek(file.get(), 0, SEEK_SET);
+    return toJson(readAll(file.get(), "the captured output", maxCapturedBytes));
+}
+
+/// The streams are gathered here and not by the daemon, so that stdin and signals work as without --json.
+FinishedRun runCapturing(Connection& daemon, std::string_view method, const Json& params, const Arguments& arguments) {
+    const Fd out = memoryFile({});
+    const Fd err = memoryFile({});
+    FinishedRun run = runToEnd(daemon, method, params, arguments, {out.get(), err.get(), maxCapturedBytes});
+    run.json["stdout"] = capturedText(out);
+    run.json["stderr"] = capturedText(err);
+    run.json["exitCode"] = run.result.exitCode;
+    run.json["errors"] = toJson(run.result.errors);
+    printJson(run.json);
+    return run;
+}
+
+/// A shell stops a loop or a script only if its child died of the interrupt.
+void passOnInterrupt(const FinishedRun& run) {
+    if (run.interrupted) {
+        takeDefaultAction(SIGINT);
+    }
+}
+
+int runInForeground(std::string_view method, const Json& params, const Arguments& arguments) {
+    Connection daemon = daemonOf(arguments);
+    const FinishedRun run = arguments.json() ? runCapturing(daemon, method, params, arguments)
+                                             : runToEnd(daemon, method, params, arguments, {});
+    passOnInterrupt(run);
+    return run.result.exitCode;
+}
+
+} // namespace
+
+rpc::RunResult runAside(Connection& daemon, const rpc::RunRequest& request, const Arguments& arguments) {
+    const FinishedRun run = runToEnd(daemon, rpc::run.name, toJson(request), arguments, {.out = STDERR_FILENO});
+    passOnInterrupt(run);
+    return run.result;
+}
+
+Command runCommand() {
+    return {.name = "run",
+            .summary = "Run a command in a new sandbox",
+            .details =
+                "Streams, signals and the exit code behave as if the command ran directly. Without -p the policy "
+                "is \"default\": no network, and the current directory read-only. With --workload, the words "
+                "after -- are added to the manifest's arguments. With --json, the command's output is part of "
+                "the one JSON text that is printed.",
+            .options = runOptions(),
+            .trailing = "-- CMD...",
+            .handler =
+                [](const Arguments& arguments) {
+                    return runInForeground(rpc::run.name, toJson(runRequestFrom(arguments)), arguments);
+                },
+            .exitsAsWorkload = true};
+}
+
+Command execCommand() {
+    return {.name = "exec",
+            .summary = "Run a command in a live sandbox",
+            .details = "It gets the sandbox's filter, limits and identity, and evidence of its own.",
+            .options = commandOptions(),
+            .operands = {{.name = "ID", .help = "A service or a run", .completes = Completes::LiveSandbox}},
+            .trailing = "-- CMD...",
+            .handler =
+                [](const Arguments& arguments) {
+                    return runInForeground(rpc::exec.name, toJson(execRequestFrom(arguments)), arguments);
+                },
+            .exitsAsWorkload = true};
+}
+
+} // namespace sandboxd::client

@@ -1,0 +1,147 @@
+#include "client/commands/run_options.hpp"
+
+#include "client/commands/caller.hpp"
+#include "client/streams/terminal.hpp"
+#include "common/sys/process.hpp"
+
+#include <array>
+#include <fmt/format.h>
+
+namespace sandboxd::client {
+namespace {
+
+struct MountFlag {
+    std::string_view name;
+    MountMode mode;
+    std::string_view help;
+};
+
+constexpr std::array<MountFlag, 3> mountFlags{{
+    {"ro", MountMode::ReadOnly, "Mount a host path read-only"},
+    {"rw", MountMode::Writable, "Mount a host path writable"},
+    {"overlay", MountMode::Overlay, "Mount a host directory, and keep changes to it for review"},
+}};
+
+void fillCommandRequest(rpc::CommandRequest& request, const Arguments& arguments) {
+    request.command = arguments.trailing();
+    request.workdir = arguments.value("workdir");
+    request.environment = arguments.values("env");
+    request.callerEnvironment = callerEnvironment();
+    request.timeoutSeconds = arguments.number("timeout", 1);
+    request.io = rpc::Io::Descriptors;
+    if (arguments.has("tty")) {
+        request.terminal = rpc::TerminalRequest{terminalSize(), environmentVariable("TERM").value_or("xterm")};
+    }
+}
+
+} // namespace
+
+Option policyOption() {
+    return {.name = "policy",
+            .letter = 'p',
+            .value = "POLICY",
+            .help = "The policy: an id or a file",
+            .completes = Completes::Policy};
+}
+
+Option runtimeOption() {
+    return {.name = "runtime",
+            .value = "RUNTIME",
+            .help = "bwrap, or unshare, which enforces less",
+            .choices = enumNames<Runtime>()};
+}
+
+std::vector<Option> mountOptions() {
+    std::vector<Option> options;
+    options.reserve(mountFlags.size());
+    for (const MountFlag& flag : mountFlags) {
+        options.push_back({.name = flag.name,
+                           .value = "HOST[:INSIDE]",
+                           .help = flag.help,
+                           .repeats = true,
+                           .completes = Completes::File});
+    }
+    return options;
+}
+
+std::vector<Option> commandOptions() {
+    return {
+        {.name = "workdir", .letter = 'C', .value = "INSIDE", .help = "Start in this directory of the sandbox"},
+        {.name = "env",
+         .letter = 'e',
+         .value = "NAME[=VALUE]",
+         .help = "Pass in a variable that the policy allows",
+         .repeats = true},
+        {.name = "tty", .letter = 't', .help = "Give the command a terminal"},
+        {.name = "quiet", .letter = 'q', .help = "Print errors, but no notices"},
+        {.name = "timeout", .value = "SECONDS", .help = "Lower the policy's time limit"},
+        {.name = "evidence", .value = "FILE", .help = "Write the run's evidence here", .completes = Completes::File},
+    };
+}
+
+std::vector<Option> runOptions() {
+    std::vector<Option> options = mountOptions();
+    options.insert(options.begin(), policyOption());
+    options.push_back({.name = "out",
+                       .value = "DIR",
+                       .help = "Copy here what is left in the first writable path",
+                       .completes = Completes::Directory});
+    options.push_back(
+        {.name = "publish", .value = "PORT", .help = "Forward this port of 127.0.0.1 to the sandbox", .repeats = true});
+    options.push_back({.name = "workload",
+                       .value = "DIR",
+                       .help = "Run the manifest in DIR, and check what it expects",
+                       .completes = Completes::Directory});
+    options.push_back(runtimeOption());
+    for (Option& option : commandOptions()) {
+        options.push_back(std::move(option));
+    }
+    return options;
+}
+
+std::optional<Runtime> chosenRuntime(const Arguments& arguments) {
+    return enumFromName<Runtime>(arguments.value("runtime").value_or(""));
+}
+
+rpc::MountRequest mountFrom(MountMode mode, const std::string& text) {
+    const std::size_t colon = text.rfind(":/");
+    rpc::MountRequest mount{.mode = mode, .host = text.substr(0, colon)};
+    std::error_code ignored;
+    if (mount.host.empty() ||
+        (colon == std::string::npos && text.find(':') != std::string::npos && !exists(mount.host, ignored))) {
+        throw UsageError(fmt::format("cannot mount \"{}\"", text),
+                         "write HOST, or HOST:INSIDE with an absolute INSIDE");
+    }
+    if (colon != std::string::npos) {
+        mount.inside = SandboxPath(text.substr(colon + 1));
+    }
+    return mount;
+}
+
+rpc::RunRequest runRequestFrom(const Arguments& arguments) {
+    rpc::RunRequest request;
+    fillCommandRequest(request, arguments);
+    request.policy = arguments.value("policy");
+    request.cwd = callerDirectory();
+    request.workload = arguments.value("workload");
+    request.out = arguments.value("out");
+    request.runtime = chosenRuntime(arguments).value_or(request.runtime);
+    for (const MountFlag& flag : mountFlags) {
+        for (const auto& text : arguments.values(flag.name)) {
+            request.mounts.push_back(mountFrom(flag.mode, text));
+        }
+    }
+    for (const auto& port : arguments.values("publish")) {
+        request.publish.push_back(static_cast<std::uint16_t>(wholeNumber("publish", port, 1, UINT16_MAX)));
+    }
+    return request;
+}
+
+rpc::ExecRequest execRequestFrom(const Arguments& arguments) {
+    rpc::ExecRequest request;
+    fillCommandRequest(request, arguments);
+    request.id = arguments.required("ID");
+    return request;
+}
+
+} // namespace sandboxd::client

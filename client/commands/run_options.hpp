@@ -1,0 +1,25 @@
+#pragma once
+
+#include "client/cli/command.hpp"
+#include "common/rpc/run_messages.hpp"
+
+// The options that `run`, `exec`, `plan` and others share, and the requests that they make.
+namespace sandboxd::client {
+
+Option policyOption();
+Option runtimeOption();
+/// --ro, --rw and --overlay.
+std::vector<Option> mountOptions();
+/// Those of `exec`.
+std::vector<Option> commandOptions();
+/// Those of `run` and `plan`.
+std::vector<Option> runOptions();
+
+std::optional<Runtime> chosenRuntime(const Arguments& arguments);
+/// "HOST[:INSIDE]". Only a colon before a slash divides, so a host path may hold others.
+rpc::MountRequest mountFrom(MountMode mode, const std::string& text);
+
+rpc::RunRequest runRequestFrom(const Arguments& arguments);
+rpc::ExecRequest execRequestFrom(const Arguments& arguments);
+
+} // namespace sandboxd::client

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "client/output/table.hpp"
+#include "common/rpc/daemon_messages.hpp"
+
+// Live sandboxes, a row each.
+namespace sandboxd::client {
+
+Table serviceTable(const std::vector<rpc::ServiceInfo>& services);
+Table runTable(const std::vector<rpc::RunInfo>& runs);
+
+} // namespace sandboxd::client

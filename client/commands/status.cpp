@@ -1,0 +1,67 @@
+#include "client/commands/calls.hpp"
+#include "client/commands/sandbox_tables.hpp"
+#include "client/commands/table.hpp"
+#include "client/output/wording.hpp"
+#include "common/text/text.hpp"
+
+#include <fmt/format.h>
+
+namespace sandboxd::client {
+namespace {
+
+Table daemonTable(const rpc::StatusResult& status) {
+    const auto& [daemon, services, runs, changes, ledger, pool] = status;
+    Table table;
+    table.add(
+        {{"daemon", Tone::Strong},
+         fmt::format("sandboxd {}, pid {}, up {}", daemon.version, daemon.pid, humanSeconds(daemon.uptimeSeconds))});
+    table.add({{"socket", Tone::Strong}, daemon.socket.native()});
+    table.add({{"state", Tone::Strong}, daemon.stateDirectory.native()});
+    table.add({{"ledger", Tone::Strong}, counted(ledger.records, "record") + ", " + humanBytes(ledger.bytes)});
+    table.add({{"pool", Tone::Strong},
+               pool.capacity == 0 ? "off"
+                                  : fmt::format("{} of {} ready, used by {} of {}", pool.ready, pool.capacity,
+                                                pool.hits, counted(pool.hits + pool.misses, "run"))});
+    return table;
+}
+
+Table pendingTable(const std::vector<rpc::PendingChanges>& pending) {
+    Table table({"CHANGES OF", "SINCE", "FILES", "IN"});
+    for (const auto& changes : pending) {
+        const std::vector<std::string> directories(changes.directories.begin(), changes.directories.end());
+        table.add({changes.runId, changes.timestamp, std::to_string(changes.files), shellWords(directories)});
+    }
+    return table;
+}
+
+int showStatus(const Arguments& arguments) {
+    const Json json = daemonOf(arguments).call(rpc::daemonStatus.name, Json::object());
+    if (const auto mismatch = versionMismatch(json)) {
+        say(*mismatch);
+    }
+    if (arguments.json()) {
+        printJson(json);
+        return 0;
+    }
+    const auto status = fromJson<rpc::StatusResult>(json);
+    daemonTable(status).print();
+    if (status.services.empty() && status.runs.empty()) {
+        print("\nNothing is running.\n");
+    }
+    for (const Table& table : {serviceTable(status.services), runTable(status.runs), pendingTable(status.changes)}) {
+        print(table.empty() ? "" : '\n' + table.text());
+    }
+    return 0;
+}
+
+} // namespace
+
+Command statusCommand() {
+    return {.name = "status",
+            .summary = "Show the daemon, its services and runs, and pending changes",
+            .details = "Memory, tasks and CPU time are shown where a cgroup measures them. MISSING lists the controls "
+                       "that a best-effort sandbox runs without.",
+            .handler = showStatus};
+}
+
+} // namespace sandboxd::client

@@ -1,0 +1,21 @@
+#include "client/commands/table.hpp"
+
+namespace sandboxd::client {
+
+const Command& commandTable() {
+    static const Command root{
+        .name = "sandboxctl",
+        .summary = "Run unread code under a short policy, and prove what was enforced",
+        .details = "Start with \"sandboxctl doctor\", then \"sandboxctl run -- ls\". Every command takes --help.",
+        .options = {{.name = "version", .help = "Show the version"}},
+        .subcommands =
+            {
+                runCommand(),
+                execCommand(),
+                statusCommand(),
+            },
+    };
+    return root;
+}
+
+} // namespace sandboxd::client

@@ -1,0 +1,1 @@
+sandboxd_library(client_output PUBLIC common_json)

@@ -1,0 +1,1 @@
+sandboxd_library(client_streams PUBLIC client_connection client_output PRIVATE Threads::Threads)

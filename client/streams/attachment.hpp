@@ -1,0 +1,33 @@
+#pragma once
+
+#include "client/connection/connection.hpp"
+
+#include <cstdint>
+#include <string>
+#include <unistd.h>
+
+namespace sandboxd::client {
+
+struct Destinations {
+    int out = STDOUT_FILENO;
+    int err = STDERR_FILENO;
+    /// For each.
+    std::size_t limit = SIZE_MAX;
+};
+
+struct Ending {
+    /// The call's result.
+    Json result;
+    bool forwardedInterrupt = false;
+    /// Why some output did not reach its destination, if so.
+    std::string lostOutput;
+};
+
+/// Stands in for a workload that has just started: passes on its streams, signals and terminal size, until the daemon
+/// has answered and all output is delivered.
+///
+/// The caller's descriptors are shared with other processes, so they must stay blocking. Each stream therefore has a
+/// thread, and this one waits only for signals and the daemon.
+Ending attach(Connection& daemon, const std::string& runId, Destinations destinations, bool withTerminal);
+
+} // namespace sandboxd::client

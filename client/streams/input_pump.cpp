@@ -1,0 +1,83 @@
+#include "client/streams/input_pump.hpp"
+
+#include "client/streams/terminal.hpp"
+#include "common/sys/file.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+namespace sandboxd::client {
+namespace {
+
+/// Returns false if the pump was stopped first, or the pipe has lost its reader.
+bool awaitTurn(pollfd wanted, int pipe, int running, int timeoutMs = -1) {
+    std::array<pollfd, 3> watched{{wanted, {.fd = pipe}, {.fd = running}}};
+    TEMP_FAILURE_RETRY(::poll(watched.data(), watched.size(), timeoutMs));
+    return watched[1].revents == 0 && watched[2].revents == 0;
+}
+
+/// Returns how many bytes went into the pipe.
+off_t copyInput(Fd pipe, Fd running) {
+    std::array<char, 65536> block; // not cleared: most runs would never touch its pages
+    off_t sent = 0;
+    while (awaitTurn({.fd = STDIN_FILENO, .events = POLLIN}, pipe.get(), running.get())) {
+        const ssize_t count = ::read(STDIN_FILENO, block.data(), block.size());
+        if (count < 0 && (errno == EAGAIN || errno == EINTR)) {
+            continue;
+        }
+        if (count < 0 && errno == EIO && inBackground()) {
+            // What was typed is another job's.
+            awaitTurn({.fd = -1}, pipe.get(), running.get(), foregroundCheckMs);
+            continue;
+        }
+        if (count <= 0) {
+            break;
+        }
+        for (std::string_view rest(block.data(), static_cast<std::size_t>(count)); !rest.empty();) {
+            const ssize_t written = ::write(pipe.get(), rest.data(), rest.size());
+            if (written >= 0) {
+                rest.remove_prefix(static_cast<std::size_t>(written));
+                sent += written;
+            } else if (errno != EAGAIN ||
+                       !awaitTurn({.fd = pipe.get(), .events = POLLOUT}, pipe.get(), running.get())) {
+                return sent;
+            }
+        }
+    }
+    return sent;
+}
+
+} // namespace
+
+InputPump::InputPump(Fd pipe) {
+    setNonBlocking(pipe.get());
+    Pipe running = makePipe();
+    running_ = std::move(running.write);
+    if (S_ISREG(statOf(STDIN_FILENO).st_mode)) {
+        start_ = ::lseek(STDIN_FILENO, 0, SEEK_CUR);
+        // A read end of our own tells what is left in the pipe after the write end has closed.
+        unread_.reset(::open(procPath(pipe.get()).c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+        thread_ = std::thread([this](Fd to, Fd until) { sent_ = copyInput(std::move(to), std::move(until)); },
+                              std::move(pipe), std::move(running.read));
+    } else {
+        // It cannot be joined: another reader of stdin may take what it woke for, and leave it blocked.
+        std::thread(copyInput, std::move(pipe), std::move(running.read)).detach();
+    }
+}
+
+InputPump::~InputPump() {
+    running_.reset();
+    if (start_) {
+        thread_.join();
+        int unread = 0;
+        ::ioctl(unread_.get(), FIONREAD, &unread);
+        ::lseek(STDIN_FILENO, *start_ + std::max<off_t>(0, sent_ - unread), SEEK_SET);
+    }
+}
+
+} // namespace sandboxd::client

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "common/sys/fd.hpp"
+
+#include <optional>
+#include <sys/types.h>
+#include <thread>
+
+namespace sandboxd::client {
+
+/// Copies stdin to the workload's pipe on a thread of its own, and closes the pipe at the end of the input.
+class InputPump {
+public:
+    explicit InputPump(Fd pipe);
+    InputPump(const InputPump&) = delete;
+    InputPump& operator=(const InputPump&) = delete;
+    /// If stdin is a file, leaves it at the first byte that the workload did not read.
+    ~InputPump();
+
+private:
+    /// Closing it stops the thread.
+    Fd running_;
+    // These are only for a file.
+    std::optional<off_t> start_;
+    Fd unread_;
+    off_t sent_ = 0;
+
+    std::thread thread_;
+};
+
+} // namespace sandboxd::client

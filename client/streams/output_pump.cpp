@@ -1,0 +1,56 @@
+#include "client/streams/output_pump.hpp"
+
+#include "client/output/blocking_write.hpp"
+#include "common/sys/error.hpp"
+#include "common/text/text.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <fmt/format.h>
+#include <poll.h>
+#include <thread>
+#include <unistd.h>
+
+namespace sandboxd::client {
+namespace {
+
+/// Returns what was lost, in words.
+std::string copyOutput(Fd source, int destination, std::size_t limit, std::string_view name) {
+    std::array<char, 65536> block; // not cleared: most runs would never touch its pages
+    std::string lost;
+    for (std::size_t room = limit;;) {
+        // A destination whose reader has gone reports an error, even with nothing to write.
+        std::array<pollfd, 2> watched{{{.fd = source.get(), .events = POLLIN}, {.fd = destination}}};
+        TEMP_FAILURE_RETRY(::poll(watched.data(), watched.size(), -1));
+        if (watched[1].revents != 0) {
+            return lost;
+        }
+        const ssize_t count = ::read(source.get(), block.data(), block.size());
+        if (count < 0 && (errno == EAGAIN || errno == EINTR)) {
+            continue;
+        }
+        if (count <= 0) {
+            return lost;
+        }
+        const std::size_t kept = std::min(static_cast<std::size_t>(count), room);
+        room -= kept;
+        if (kept < static_cast<std::size_t>(count) && lost.empty()) {
+            lost = fmt::format("{} was cut at {}; run without --json to get all of it\n", name, humanBytes(limit));
+        }
+        if (const int failure = writeBlocking(destination, {block.data(), kept})) {
+            return failure == EPIPE ? lost : fmt::format("{}\n", SystemError(failure, "write to", name).what());
+        }
+    }
+}
+
+} // namespace
+
+void startOutputPump(Fd source, int destination, std::size_t limit, std::string_view name, Fd report) {
+    std::thread([source = std::move(source), report = std::move(report), destination, limit, name]() mutable {
+        (void)writeBlocking(report.get(), copyOutput(std::move(source), destination, limit, name));
+        report.reset();
+    }).detach();
+}
+
+} // namespace sandboxd::client

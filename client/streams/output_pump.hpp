@@ -1,0 +1,15 @@
+#pragma once
+
+#include "common/sys/fd.hpp"
+
+#include <cstddef>
+#include <string_view>
+
+namespace sandboxd::client {
+
+/// Copies `source` to `destination` on a thread of its own, which may block for as long as the reader likes.
+/// When the reader goes, `source` is closed, so that the workload gets SIGPIPE. Bytes past `limit` are dropped.
+/// At the end `report` gets a line if output was lost, and is closed. `name` must be a literal.
+void startOutputPump(Fd source, int destination, std::size_t limit, std::string_view name, Fd report);
+
+} // namespace sandboxd::client

@@ -1,0 +1,43 @@
+#include "client/streams/terminal.hpp"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+namespace sandboxd::client {
+
+rpc::TerminalSize terminalSize() {
+    for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+        winsize size{};
+        if (::ioctl(fd, TIOCGWINSZ, &size) == 0 && size.ws_row != 0 && size.ws_col != 0) {
+            return {.rows = size.ws_row, .columns = size.ws_col};
+        }
+    }
+    return {};
+}
+
+bool inBackground() {
+    const pid_t foreground = ::tcgetpgrp(STDIN_FILENO);
+    return foreground > 0 && foreground != ::getpgrp();
+}
+
+bool RawMode::enter() {
+    if (inBackground()) {
+        return false;
+    }
+    termios mode{};
+    if (::tcgetattr(STDIN_FILENO, &mode) == 0) {
+        saved_ = saved_.value_or(mode);
+        ::cfmakeraw(&mode);
+        ::tcsetattr(STDIN_FILENO, TCSANOW, &mode);
+    }
+    return true;
+}
+
+void RawMode::leave() {
+    if (saved_ && !inBackground()) {
+        ::tcsetattr(STDIN_FILENO, TCSANOW, &*saved_);
+    }
+    saved_.reset();
+}
+
+} // namespace sandboxd::client
