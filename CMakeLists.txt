@@ -10,6 +10,8 @@ include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
+add_subdirectory(policies)
+add_subdirectory(schemas)
 add_subdirectory(common)
 add_subdirectory(daemon)
 add_subdirectory(client)

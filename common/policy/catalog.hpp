@@ -3,6 +3,7 @@
 #include "common/policy/policy.hpp"
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 // Finding and reading policies. These calls block on the disk.

@@ -11,7 +11,8 @@
 #include <string>
 #include <vector>
 
-// A validated policy, with `extends` resolved. The initializers are the format's defaults.
+// A validated policy, with `extends` resolved. The initializers are the format's defaults. A key that was warned of
+// because it cannot take effect has its default.
 namespace sandboxd {
 
 BOOST_DEFINE_ENUM_CLASS(RootKind, Ephemeral, HostReadonly, Custom)
@@ -130,5 +131,10 @@ std::set<Control> requiredControls(const Policy& policy);
 
 /// The kernel's number for a name in `ProcessPolicy::capabilities`.
 int capabilityNumber(const std::string& name);
+/// In the kernel's order.
+const std::vector<std::string>& capabilityNames();
+
+/// As a policy spells it, with no port where it is the scheme's own.
+std::string toString(const CredentialUrl& url);
 
 } // namespace sandboxd

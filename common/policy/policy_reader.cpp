@@ -1,0 +1,229 @@
+#include "common/policy/policy_reader.hpp"
+
+#include "common/policy/names.hpp"
+
+#include <algorithm>
+#include <array>
+
+// Each key by itself. The rules between keys are in policy_rules.cpp.
+namespace sandboxd::document {
+namespace {
+
+// These keep bytes and nanoseconds within 64 bits, and tasks within what pids.max takes.
+constexpr std::uint64_t maxMegabytes = 1'000'000'000;
+constexpr std::uint64_t maxSeconds = 1'000'000'000;
+constexpr std::uint64_t maxOutputBytes = 1'000'000'000'000'000;
+constexpr std::uint64_t maxProcesses = 4'000'000;
+constexpr std::uint64_t maxOpenFiles = 1'000'000'000;
+constexpr std::uint64_t maxRecordedBytes = 16 << 20;
+constexpr std::uint64_t maxUserId = 4'294'967'294;
+constexpr double maxCores = 65536;
+
+std::string readPathText(const Value& value) {
+    std::string path = value.text();
+    if (path.find_first_of("*?") != std::string::npos) {
+        throw Error(cited(path) + " is a pattern, and patterns are not expanded", "list each path, or their folder");
+    }
+    if (path.size() > 4095) {
+        throw Error("the path is longer than the limit of 4095 bytes");
+    }
+    return path;
+}
+
+SandboxPath readSandboxPath(const Value& value) {
+    return SandboxPath(readPathText(value));
+}
+
+std::string readHostPath(const Value& value) {
+    const std::string path = value.is("~") ? "~" : readPathText(value);
+    if (path == "~" || path.starts_with("~/")) {
+        const std::string below = SandboxPath('/' + path.substr(1)).string();
+        return below == "/" ? "~" : '~' + below;
+    }
+    if (!path.starts_with('/')) {
+        throw Error(cited(path) + " is not an absolute path", "start it with / or ~/");
+    }
+    return SandboxPath(path).string();
+}
+
+std::string relativePath(const std::string& path, const std::string& base) {
+    const bool isRelative =
+        !path.starts_with('/') && !path.starts_with("~/") && ('/' + path + '/').find("/../") == std::string::npos;
+    std::string normal = isRelative ? SandboxPath('/' + path).string().substr(1) : "";
+    if (normal.empty() || normal.starts_with("~/")) {
+        throw Error(cited(path) + " is not a path within " + base, "write it relative to " + base + ", with no \"..\"");
+    }
+    return normal;
+}
+
+std::string readProjectPath(const Value& value) {
+    return relativePath(readPathText(value), "the project");
+}
+
+PolicyMount readMount(const Value& value) {
+    PolicyMount mount;
+    value.section([&](Section& keys) {
+        keys.required("host", [&](const Value& v) { mount.host = readHostPath(v); });
+        keys.optional("inside", [&](const Value& v) { mount.inside = readSandboxPath(v); });
+        keys.optional("mode", [&](const Value& v) { mount.mode = v.word<MountMode>(); });
+        keys.optional("optional", [&](const Value& v) { mount.optional = v.boolean(); });
+    });
+    return mount;
+}
+
+std::optional<std::uint64_t> readLimit(const Value& value, std::uint64_t least, std::uint64_t most,
+                                       std::string_view none) {
+    return value.is(none) ? std::nullopt : std::optional(value.whole(least, most, none));
+}
+
+std::string readCapability(const Value& value) {
+    const std::string written = lowerCase(value.text());
+    const std::string name = written.substr(written.starts_with("cap_") ? 4 : 0);
+    if (name == "sys_admin" || name == "sys_ptrace") {
+        throw Error(value.text() + " would let the workload undo the other controls", "remove it");
+    }
+    const auto& names = capabilityNames();
+    const auto found = std::ranges::find(names, name, lowerCase);
+    if (found == names.end()) {
+        throw Error(cited(value.text()) + " is not a capability",
+                    suggestion(name, names, "see capabilities(7) for the names"));
+    }
+    return *found;
+}
+
+std::map<std::string, std::string> readEnvironment(const Value& value) {
+    std::map<std::string, std::string> environment;
+    value.eachEntry([&](const Value& entry) {
+        const std::string& name = entry.key();
+        if (name.empty() || name.size() > 255 || name == "<<" ||
+            std::ranges::any_of(name, [](unsigned char c) { return c <= ' ' || c > '~' || c == '='; })) {
+            throw Error("this is not the name of a variable", "write each one as `NAME: value`");
+        }
+        environment[name] = entry.text();
+    });
+    return environment;
+}
+
+std::vector<std::string> readSyscalls(const Value& value) {
+    std::vector<std::string> names;
+    int suggestionsLeft = 20; // each one is a search through all the calls
+    value.eachItem([&](const Value& item) {
+        std::string name = lowerCase(item.text());
+        if (isSyscall(name)) {
+            names.push_back(std::move(name));
+        } else {
+            item.warn(cited(item.text()) + " is not a system call that libseccomp knows, so it is skipped",
+                      suggestionsLeft-- > 0 ? suggestion(name, syscallNames()) : "");
+        }
+    });
+    return names;
+}
+
+std::vector<std::string> readDevices(const Value& value) {
+    constexpr std::array<std::string_view, 7> privateNodes{"shm", "pts", "ptmx", "fd", "stdin", "stdout", "stderr"};
+    std::vector<std::string> devices;
+    value.eachItem([&](const Value& item) {
+        const std::string written = readPathText(item);
+        std::string name = relativePath(written.substr(written.starts_with("/dev/") ? 5 : 0), "/dev");
+        if (std::ranges::find(privateNodes, name.substr(0, name.find('/'))) == privateNodes.end()) {
+            devices.push_back(std::move(name));
+        } else {
+            item.warn(cited(written) + " has no effect, since a sandbox always has its own", "remove it");
+        }
+    });
+    return devices;
+}
+
+void readKeys(Section& keys, EnforcementPolicy& to) {
+    keys.optional("mode", [&](const Value& v) { to.mode = v.word<Enforcement>(); });
+    keys.optional("requiredControls", [&](const Value& v) {
+        auto& controls = to.requiredControls.emplace();
+        v.eachItem([&](const Value& item) { controls.insert(item.word<Control>()); });
+    });
+}
+
+void readKeys(Section& keys, FilesystemPolicy& to) {
+    keys.optional("root", [&](const Value& v) { to.root = v.word<RootKind>(); });
+    keys.optional("rootPath", [&](const Value& v) { to.rootPath = readHostPath(v); });
+    keys.optional("readOnly", [&](const Value& v) { to.readOnly = v.list(readSandboxPath); });
+    keys.optional("writable", [&](const Value& v) { to.writable = v.list(readSandboxPath); });
+    keys.optional("project", [&](const Value& v) { to.project = v.word<ProjectMode>(); });
+    keys.optional("mounts", [&](const Value& v) { to.mounts = v.list(readMount); });
+    keys.optional("hide", [&](const Value& v) { to.hide = v.list(readProjectPath); });
+    keys.optional("protect", [&](const Value& v) { to.protect = v.list(readProjectPath); });
+    keys.optional("maxWorkspaceMb", [&](const Value& v) { to.maxWorkspaceMb = v.whole(1, maxMegabytes); });
+    keys.optional("followSymlinks", [&](const Value& v) { to.followSymlinks = v.boolean(); });
+}
+
+void readKeys(Section& keys, NetworkPolicy& to) {
+    keys.optional("mode", [&](const Value& v) { to.mode = v.word<NetworkMode>(); });
+    keys.optional("hosts", [&](const Value& v) {
+        to.hosts = v.list([](const Value& item) { return parseHostRule(item.text()); });
+    });
+    keys.optional("dns", [&](const Value& v) { to.dns = v.word<DnsMode>(); });
+    keys.optional("proxyEnv", [&](const Value& v) { to.proxyEnv = v.boolean(); });
+    keys.optional("allowPrivate", [&](const Value& v) { to.allowPrivate = v.boolean(); });
+    keys.optional("hostPorts", [&](const Value& v) { to.hostPorts = v.list(readPort); });
+    keys.optional("credentials", [&](const Value& v) { to.credentials = v.list(readCredential); });
+}
+
+void readKeys(Section& keys, ResourcePolicy& to) {
+    keys.optional("memoryMb", [&](const Value& v) { to.memoryMb = v.whole(16, maxMegabytes); });
+    keys.optional("processes", [&](const Value& v) { to.processes = v.whole(1, maxProcesses); });
+    keys.optional("cpu", [&](const Value& v) { to.cpu = v.positive(maxCores); });
+    keys.optional("timeoutSeconds",
+                  [&](const Value& v) { to.timeoutSeconds = readLimit(v, 1, maxSeconds, "unlimited"); });
+    keys.optional("outputBytes",
+                  [&](const Value& v) { to.outputBytes = readLimit(v, 1024, maxOutputBytes, "unlimited"); });
+    keys.optional("recordedBytes", [&](const Value& v) { to.recordedBytes = v.whole(0, maxRecordedBytes); });
+    keys.optional("openFiles", [&](const Value& v) { to.openFiles = v.whole(8, maxOpenFiles); });
+    keys.optional("addressSpaceMb", [&](const Value& v) { to.addressSpaceMb = readLimit(v, 1, maxMegabytes, "off"); });
+}
+
+void readKeys(Section& keys, ProcessPolicy& to) {
+    keys.optional("user", [&](const Value& v) { to.user = static_cast<std::uint32_t>(v.whole(0, maxUserId)); });
+    keys.optional("group", [&](const Value& v) { to.group = static_cast<std::uint32_t>(v.whole(0, maxUserId)); });
+    keys.optional("capabilities", [&](const Value& v) { to.capabilities = v.list(readCapability); });
+    keys.optional("environment", [&](const Value& v) { to.environment = readEnvironment(v); });
+    keys.optional("allowedEnvironment", [&](const Value& v) { to.allowedEnvironment = v.list(readVariable); });
+}
+
+void readKeys(Section& keys, SyscallPolicy& to) {
+    keys.optional("profile", [&](const Value& v) { to.profile = v.word<SyscallProfile>(); });
+    keys.optional("allow", [&](const Value& v) { to.allow = readSyscalls(v); });
+    keys.optional("deny", [&](const Value& v) { to.deny = readSyscalls(v); });
+}
+
+void readKeys(Section& keys, DevicePolicy& to) {
+    keys.optional("allow", [&](const Value& v) { to.allow = readDevices(v); });
+}
+
+} // namespace
+
+LoadedPolicy readPolicy(const Node& root) {
+    Findings findings;
+    const Value document(root, {}, findings);
+    Policy policy;
+    document.section([&](Section& keys) {
+        const auto part = [&](std::string_view key, auto& to) {
+            keys.optional(key, [&](const Value& v) { v.section([&](Section& inner) { readKeys(inner, to); }); });
+        };
+        keys.described("$schema");
+        keys.required("id", [&](const Value& v) { policy.id = readId(v); });
+        keys.optional("description", [&](const Value& v) { policy.description = v.text(); });
+        keys.described("extends");
+        part("enforcement", policy.enforcement);
+        part("filesystem", policy.filesystem);
+        part("network", policy.network);
+        part("resources", policy.resources);
+        part("process", policy.process);
+        part("syscalls", policy.syscalls);
+        part("devices", policy.devices);
+    });
+    findings.throwFaults();
+    applyPolicyRules(document, policy);
+    findings.throwFaults();
+    return {.policy = std::move(policy), .warnings = findings.warnings()};
+}
+
+} // namespace sandboxd::document

@@ -1,0 +1,195 @@
+#include "common/policy/policy_reader.hpp"
+
+#include <algorithm>
+#include <type_traits>
+
+// A fault is for what would be unsafe or could never run; a warning is for what is harmless but has no effect.
+namespace sandboxd::document {
+namespace {
+
+template <typename Item>
+bool isListed(const std::vector<Item>& list, const std::type_identity_t<Item>& item) {
+    return std::ranges::find(list, item) != list.end();
+}
+
+/// To list something twice means what once does. The order stays, since a list's first entry can be a default.
+template <typename Item>
+void dropRepeats(std::vector<Item>& list) {
+    std::vector<Item> kept;
+    for (Item& item : list) {
+        if (!isListed(kept, item)) {
+            kept.push_back(std::move(item));
+        }
+    }
+    list = std::move(kept);
+}
+
+void enforcementRules(const Value& at, const Policy& policy) {
+    const std::set<Control> possible = possibleControls(policy);
+    for (const Control control : policy.enforcement.requiredControls.value_or(std::set<Control>{})) {
+        if (possible.contains(control)) {
+            continue;
+        }
+        const std::string remedy = "list the required controls without it";
+        if (control == Control::Network) {
+            at["requiredControls"].fault("network is required, but never effective with network.mode unrestricted",
+                                         remedy + ", or choose another mode");
+            continue;
+        }
+        const std::string cause = control == Control::Syscalls ? "there is nothing to filter" : "it is unlimited";
+        const bool strict = policy.enforcement.mode == Enforcement::Strict;
+        at["requiredControls"].warn(nameOf(control) + " is required, but never effective since " + cause +
+                                        (strict ? ", so every run is refused" : ""),
+                                    remedy);
+    }
+}
+
+void filesystemRules(const Value& at, FilesystemPolicy& files) {
+    for (auto* list : {&files.readOnly, &files.writable}) {
+        dropRepeats(*list);
+    }
+    dropRepeats(files.hide);
+    dropRepeats(files.protect);
+    if (files.root == RootKind::Custom && !files.rootPath) {
+        at["root"].fault("custom needs a tree", "set filesystem.rootPath");
+    }
+    if (files.root != RootKind::Custom && files.rootPath) {
+        at["rootPath"].warn("has no effect with root " + nameOf(files.root), "set filesystem.root to custom");
+        files.rootPath.reset();
+    }
+    for (const SandboxPath& path : files.writable) {
+        if (isListed(files.readOnly, path)) {
+            at["writable"].fault(cited(path.string()) + " is in filesystem.readOnly too", "keep it in one list");
+        }
+    }
+    std::set<std::string> places;
+    for (const PolicyMount& mount : files.mounts) {
+        const std::string& place = mount.inside ? mount.inside->string() : mount.host;
+        if (!places.insert(place).second) {
+            at["mounts"].fault("two mounts land at " + cited(place), "remove one, or give it another `inside`");
+        }
+    }
+    if (files.project == ProjectMode::None) {
+        for (const auto& [key, paths] : {std::pair{"hide", &files.hide}, std::pair{"protect", &files.protect}}) {
+            if (at.has(key) && !paths->empty()) {
+                at[key].warn("has no effect without a project", "set filesystem.project");
+            }
+        }
+        files.hide = FilesystemPolicy{}.hide;
+        files.protect = FilesystemPolicy{}.protect;
+    }
+}
+
+void networkRules(const Value& at, NetworkPolicy& network) {
+    dropRepeats(network.hosts);
+    dropRepeats(network.hostPorts);
+    const auto idle = [&](const char* key, const char* remedy = "set network.mode to allowlist") {
+        at[key].warn("has no effect with network.mode " + nameOf(network.mode), remedy);
+    };
+    if (network.mode != NetworkMode::Allowlist) {
+        if (!network.hosts.empty()) {
+            idle("hosts");
+            network.hosts.clear();
+        }
+        if (network.proxyEnv) {
+            idle("proxyEnv");
+            network.proxyEnv = false;
+        }
+        if (network.allowPrivate && network.credentials.empty()) {
+            idle("allowPrivate");
+            network.allowPrivate = false;
+        }
+    }
+    if ((network.mode == NetworkMode::None || network.mode == NetworkMode::Loopback) &&
+        network.dns == DnsMode::System) {
+        idle("dns", "remove it");
+        network.dns = NetworkPolicy{}.dns;
+    }
+    if (network.mode == NetworkMode::Unrestricted) {
+        if (!network.hostPorts.empty()) {
+            idle("hostPorts", "every port of the host is in reach already, so remove it or choose another mode");
+            network.hostPorts.clear();
+        }
+        if (!network.credentials.empty()) {
+            at["credentials"].fault("cannot work with network.mode unrestricted, where the sandbox has no loopback of "
+                                    "its own and every local program could use the key",
+                                    "choose allowlist, loopback or none");
+        }
+    }
+    const auto name = std::ranges::find(network.hosts, false, &HostRule::isAddress);
+    if (network.dns == DnsMode::Disabled && name != network.hosts.end()) {
+        at["hosts"].warn("names such as " + cited(name->host) + " are never reached with network.dns disabled",
+                         "list addresses, or set network.dns to allowlist");
+    }
+}
+
+void credentialRules(const Value& at, const Policy& policy) {
+    std::set<std::string> taken;
+    for (const Credential& credential : policy.network.credentials) {
+        taken.insert(credential.secret);
+    }
+    for (const Credential& credential : policy.network.credentials) {
+        if (!taken.insert(credential.urlVariable).second) {
+            at.fault(credential.urlVariable + " would hold two values", "give each urlVariable a name of its own");
+        }
+    }
+    for (const std::string& name : taken) {
+        if (isListed(policy.process.allowedEnvironment, name)) {
+            at.fault(name + " is in process.allowedEnvironment too, which would let the caller's value in",
+                     "remove it there");
+        }
+        if (policy.process.environment.contains(name)) {
+            at.fault(name + " is set in process.environment too", "remove it there");
+        }
+    }
+}
+
+void processRules(const Value& at, ProcessPolicy& process) {
+    dropRepeats(process.capabilities);
+    dropRepeats(process.allowedEnvironment);
+    for (const char* name : {"SANDBOX_PORT", "SANDBOX_RUNTIME", "SANDBOX_SOCKET", "SANDBOX_EGRESS_SOCKET"}) {
+        if (process.environment.erase(name) != 0) {
+            at["environment"][name].warn("has no effect, since sandboxd sets this variable", "remove it");
+        }
+        if (std::erase(process.allowedEnvironment, name) != 0) {
+            at["allowedEnvironment"].warn(std::string(name) + " never comes in, since sandboxd sets it", "remove it");
+        }
+    }
+}
+
+void syscallRules(const Value& at, SyscallPolicy& syscalls) {
+    dropRepeats(syscalls.allow);
+    dropRepeats(syscalls.deny);
+    for (const std::string name : {"execve", "exit_group"}) {
+        const std::string need =
+            "no program can " + std::string(name == "execve" ? "start" : "end") + " without " + name;
+        if (isListed(syscalls.deny, name)) {
+            at["deny"].fault(need, "remove it");
+        } else if (syscalls.profile == SyscallProfile::Custom && !isListed(syscalls.allow, name)) {
+            at["allow"].fault("profile custom passes only this list, and " + need, "add it");
+        }
+    }
+    if (syscalls.profile == SyscallProfile::None && !syscalls.allow.empty()) {
+        at["allow"].warn("has no effect with profile none, which denies nothing", "remove it, or choose a profile");
+        syscalls.allow.clear();
+    }
+    for (const std::string& name : syscalls.deny) {
+        if (std::erase(syscalls.allow, name) != 0) {
+            at["allow"].warn(name + " stays denied, since syscalls.deny always wins", "keep it in one list");
+        }
+    }
+}
+
+} // namespace
+
+void applyPolicyRules(const Value& root, Policy& policy) {
+    enforcementRules(root["enforcement"], policy);
+    filesystemRules(root["filesystem"], policy.filesystem);
+    networkRules(root["network"], policy.network);
+    credentialRules(root["network"]["credentials"], policy);
+    processRules(root["process"], policy.process);
+    syscallRules(root["syscalls"], policy.syscalls);
+    dropRepeats(policy.devices.allow);
+}
+
+} // namespace sandboxd::document

@@ -1,0 +1,1 @@
+sandboxd_data(policy_catalog policies *.yaml)

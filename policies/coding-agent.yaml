@@ -1,0 +1,31 @@
+# yaml-language-server: $schema=../schemas/policy.schema.json
+# For an agent that edits the current project in place. It cannot read .env or plant git hooks, and it reaches no host
+# until you add your API. With a credential, the agent gets a local URL in API_BASE_URL and a placeholder in API_KEY;
+# the daemon takes the real key from your API_KEY and adds it on the way out. Use the names that your agent reads:
+#   id: my-agent
+#   extends: coding-agent
+#   network:
+#     credentials:
+#       - {secret: API_KEY, url: "https://api.example.com", header: "Authorization: Bearer {}", urlVariable: API_BASE_URL}
+# Hosts that need no key, such as a package registry, go in network.hosts.
+id: coding-agent
+description: An agent that edits the project, and uses an API that you add without seeing its key
+enforcement:
+  mode: best-effort
+filesystem:
+  project: writable
+  maxWorkspaceMb: 4096
+network:
+  mode: allowlist
+  proxyEnv: true
+resources:
+  memoryMb: 8192
+  processes: 2048
+  cpu: 8
+  timeoutSeconds: unlimited
+  outputBytes: unlimited
+  openFiles: 4096
+process:
+  environment:
+    LANG: C.UTF-8
+  allowedEnvironment: [TERM, COLORTERM, NO_COLOR, TZ]

@@ -1,0 +1,25 @@
+# yaml-language-server: $schema=../schemas/policy.schema.json
+# For working in a project that you do not trust. It looks writable at its usual path, but the host's copy stays as it
+# is until you have reviewed the changes. There is no network.
+#   sandboxctl run -p dev -t -- bash
+#   sandboxctl changes diff last
+id: dev
+description: An interactive shell on an overlay of the current project
+enforcement:
+  mode: best-effort
+filesystem:
+  project: overlay
+  readOnly: [/workspace/input]
+  writable: [/workspace/output]
+  maxWorkspaceMb: 8192
+resources:
+  memoryMb: 16384
+  processes: 4096
+  cpu: 16
+  timeoutSeconds: unlimited
+  outputBytes: unlimited
+  openFiles: 4096
+process:
+  environment:
+    LANG: C.UTF-8
+  allowedEnvironment: [TERM, COLORTERM, NO_COLOR, TZ, EDITOR]

@@ -1,0 +1,25 @@
+# yaml-language-server: $schema=../schemas/policy.schema.json
+# For `npm install`, `pip install` and the like, whose install scripts are strangers' code. They write to an overlay of
+# the project, which `sandboxctl changes apply last` brings in. No registry is admitted until you list yours:
+#   id: my-install
+#   extends: package-install
+#   network: {hosts: ["registry.example.com:443"]}
+id: package-install
+description: A package manager on an overlay of the project, with a proxy to registries that you add
+enforcement:
+  mode: best-effort
+filesystem:
+  project: overlay
+  maxWorkspaceMb: 4096
+network:
+  mode: allowlist
+  proxyEnv: true
+resources:
+  memoryMb: 8192
+  processes: 1024
+  cpu: 4
+  timeoutSeconds: 1800
+  openFiles: 4096
+process:
+  environment:
+    LANG: C.UTF-8

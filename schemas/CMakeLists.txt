@@ -1,0 +1,1 @@
+sandboxd_data(schemas schemas *.json)
