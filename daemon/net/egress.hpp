@@ -8,26 +8,32 @@
 
 #include <functional>
 #include <memory>
+#include <string>
 
 namespace sandboxd::net {
+
+class Dialer;
+struct UplinkSettings;
 
 /// The daemon's way out, which all sandboxes share: name resolution, TLS settings and the company proxy.
 class Uplink {
 public:
     /// Reads HTTPS_PROXY, HTTP_PROXY and NO_PROXY from the daemon's environment.
     explicit Uplink(Loop& loop);
+    Uplink(Loop& loop, UplinkSettings settings);
     ~Uplink();
 
+    Dialer& dialer() { return *dialer_; }
+
 private:
-    struct State;
-    std::unique_ptr<State> state_;
+    std::unique_ptr<Dialer> dialer_;
 };
 
 /// Every way out of one sandbox, under one list and one log. Each listener is on the sandbox's side.
 class Egress {
 public:
     /// Told of each attempt once, when it has ended. A refused one comes with the policy change that would allow
-    /// it, in one line, or with nothing if none would.
+    /// it, in one line, or with nothing if none would. The line is a policy's own syntax: `network: {hosts: ["a:1"]}`.
     using Observer = std::function<void(const evidence::NetworkEvent& event, const std::string& allowWith)>;
 
     Egress(Loop& loop, Uplink& uplink, const Policy& policy, Observer observer);
@@ -38,8 +44,9 @@ public:
     /// The `proxyEnv` listener: CONNECT, and plain http:// requests.
     void serveProxy(Fd listener);
     void serveHostPort(Fd listener, std::uint16_t port);
-    /// The workload's URL is "http://127.0.0.1:PORT" and the credential's own path.
-    void serveCredential(Fd listener, const Credential& credential, Secret key);
+    /// The workload's URL is "http://127.0.0.1:PORT" and the credential's own path. Throws Error for a key that
+    /// no header can hold.
+    void serveCredential(Fd listener, const Credential& credential, const Secret& key);
 
     /// For when the workload is gone. Delivers what it had already sent, briefly, then closes all and reports the
     /// attempts that were still open. Await it before destruction.

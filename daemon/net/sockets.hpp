@@ -2,6 +2,7 @@
 
 #include "common/sys/fd.hpp"
 #include "daemon/loop/task.hpp"
+#include "daemon/net/ip_address.hpp"
 
 #include <cstdint>
 #include <functional>
@@ -18,6 +19,14 @@ Task<Fd> hostSocket(int family);
 /// Makes an AF_INET socket listen on 127.0.0.1. A port in use is a SystemError with EADDRINUSE.
 Fd listenOnLoopback(Fd socket, std::uint16_t port);
 Fd listenOnHostLoopback(std::uint16_t port);
+
+/// The port that a TCP socket is bound to.
+std::uint16_t localPort(int socket);
+
+/// Turns off TCP's wait for a full segment. A socket of another kind is left as it is.
+void sendWithoutDelay(int socket);
+
+Task<Fd> dialAddress(Loop& loop, SocketSource source, IpAddress address, std::uint16_t port);
 
 /// Connects to 127.0.0.1, or else ::1, in the namespace of `source`.
 Task<Fd> dialLoopback(Loop& loop, SocketSource source, std::uint16_t port);

@@ -1,0 +1,56 @@
+#include "daemon/net/forwarder.hpp"
+
+#include "common/sys/error.hpp"
+#include "daemon/loop/async_fd.hpp"
+#include "daemon/loop/log.hpp"
+#include "daemon/loop/task_group.hpp"
+#include "daemon/net/relay.hpp"
+#include "daemon/net/sockets.hpp"
+
+namespace sandboxd::net {
+
+struct Forwarder::State {
+    State(Loop& owner, Fd listening, Dial dialServer)
+        : loop(owner), listener(owner, std::move(listening)), dial(std::move(dialServer)), tasks(owner) {}
+
+    Task<> acceptAll() {
+        while (true) {
+            Fd client = co_await listener.accept();
+            tasks.spawn(forward(std::move(client)));
+        }
+    }
+
+    Task<> forward(Fd client) const {
+        try {
+            const Fd server = co_await dial();
+            sendWithoutDelay(client.get());
+            sendWithoutDelay(server.get());
+            Traffic traffic;
+            RelayOpening opening;
+            co_await relay(loop, client.get(), server.get(), traffic, opening);
+        } catch (const Error& error) {
+            log::debug("a connection was not forwarded: {}", error.what());
+        }
+    }
+
+    Loop& loop;
+    AsyncFd listener;
+    Dial dial;
+    TaskGroup tasks;
+};
+
+Forwarder::Forwarder(Loop& loop, Fd listener, Dial dial)
+    : state_(std::make_unique<State>(loop, std::move(listener), std::move(dial))) {
+    prepareRelays(loop);
+    state_->tasks.spawn(state_->acceptAll());
+}
+
+Forwarder::~Forwarder() = default;
+
+Task<> Forwarder::stop() {
+    state_->tasks.cancel();
+    state_->listener.close();
+    co_await state_->tasks.join();
+}
+
+} // namespace sandboxd::net
