@@ -20,7 +20,7 @@ struct Artifacts {
 /// `budgetBytes` is how much the workload could store; it bounds the work that sparse files and hard links cause.
 Artifacts collectArtifacts(int source, int destination, std::uint64_t budgetBytes);
 
-/// One digest of a manifest's directory: names, kinds, link targets and contents.
+/// One digest of a manifest's directory: names, kinds, link targets and contents. Throws past its limits.
 std::string hashTree(const HostPath& directory);
 
 } // namespace sandboxd::files

@@ -3,7 +3,9 @@
 #include "common/rpc/changes_messages.hpp"
 
 #include <chrono>
+#include <map>
 #include <memory>
+#include <mutex>
 
 namespace sandboxd::files {
 
@@ -33,10 +35,29 @@ public:
     explicit ChangeStore(const HostPath& stateDirectory);
 
     /// Stores what differs from the host. Returns how many paths do; with none, nothing is stored.
+    /// What cannot be kept (a FIFO, a tree too deep) is told in `notices`, and again in each review.
     std::uint64_t save(const std::string& runId, std::chrono::system_clock::time_point started,
-                       const std::vector<OverlayOutcome>& overlays);
+                       const std::vector<OverlayOutcome>& overlays, std::vector<std::string>* notices = nullptr);
 
+    /// Oldest first. Answers from memory, and waits for no other call.
     [[nodiscard]] std::vector<rpc::PendingChanges> pending() const;
+
+    // These take a run's id, or a start of it that no other run with changes shares.
+    rpc::ChangesDiff diff(const rpc::ChangesDiffRequest& request);
+    rpc::ChangesApplied apply(const rpc::ChangesApplyRequest& request);
+    rpc::PendingChanges discard(const std::string& id);
+
+private:
+    [[nodiscard]] std::string resolve(const std::string& id) const;
+    void remember(const rpc::PendingChanges& summary);
+    rpc::PendingChanges forget(const std::string& runId);
+
+    HostPath root_;
+    /// Held for the whole of a review, so that two never work on the same files.
+    std::mutex reviewing_;
+    mutable std::mutex listing_;
+    /// One whose index cannot be read counts no files. It can only be discarded.
+    std::map<std::string, rpc::PendingChanges> runs_;
 };
 
 } // namespace sandboxd::files

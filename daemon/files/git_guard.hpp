@@ -3,11 +3,12 @@
 #include "common/sys/path.hpp"
 
 #include <memory>
+#include <string>
 #include <vector>
 
 namespace sandboxd::files {
 
-/// What a project's git repository needs in a sandbox. All paths are canonical, and exist.
+/// What a project's git repository needs in a sandbox. All paths are canonical and, unless said otherwise, exist.
 struct GitLayout {
     /// Git directories outside the project, as a worktree or a submodule has. They are mounted as the project is.
     std::vector<HostPath> outside;
@@ -15,6 +16,16 @@ struct GitLayout {
     /// parents from being renamed.
     std::vector<HostPath> readOnly;
     std::vector<std::string> notices;
+
+    // What no mount can hold, and is left to the audit:
+    /// Paths that git would obey, if they existed.
+    std::vector<HostPath> absent;
+    /// Symbolic links on the way to what git obeys.
+    std::vector<HostPath> links;
+    /// Where git keeps the directories of submodules and worktrees. These need not exist.
+    std::vector<HostPath> nurseries;
+    /// The git directories that all of this guards.
+    std::vector<HostPath> guarded;
 };
 
 /// Reads the layout from the files, and never runs git. A hostile `.git` file brings in no other repository.
@@ -28,6 +39,10 @@ public:
 
     /// After the run: disarms what was planted in a git directory, and reports that and each new repository.
     std::vector<std::string> finish();
+
+private:
+    class Watch;
+    std::unique_ptr<Watch> watch_;
 };
 
 } // namespace sandboxd::files
