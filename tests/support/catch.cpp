@@ -1,10 +1,36 @@
 #define CATCH_CONFIG_RUNNER
 #include "tests/support/catch.hpp"
 
+#include "tests/support/failure_notes.hpp"
+
 #include <csignal>
 #include <iostream>
 
 namespace sandboxd::test {
+namespace {
+
+#if CATCH_VERSION_MAJOR >= 3
+using ListenerBase = Catch::EventListenerBase;
+#else
+using ListenerBase = Catch::TestEventListenerBase;
+#endif
+
+std::string failureNotes;
+
+struct FailureNotePrinter : ListenerBase {
+    using ListenerBase::ListenerBase;
+    void testCaseEnded(const Catch::TestCaseStats& stats) override {
+        std::cout << (stats.totals.assertions.allOk() ? "" : failureNotes);
+        failureNotes.clear();
+    }
+};
+CATCH_REGISTER_LISTENER(FailureNotePrinter)
+
+} // namespace
+
+void noteOnFailure(const std::string& text) {
+    failureNotes += text + '\n';
+}
 
 void noteSkip(const std::string& reason) {
     std::cout << "SKIPPED: " << Catch::getResultCapture().getCurrentTestName() << ": " << reason << '\n';

@@ -1,0 +1,1 @@
+sandboxd_test(rpc_test LINK daemon_rpc)
