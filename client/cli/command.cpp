@@ -16,6 +16,16 @@ const std::vector<Option>& globalOptions() {
     return options;
 }
 
+std::vector<const Option*> optionsOf(const Command& command) {
+    std::vector<const Option*> all;
+    for (const auto* options : {&command.options, &globalOptions()}) {
+        for (const Option& option : *options) {
+            all.push_back(&option);
+        }
+    }
+    return all;
+}
+
 const Command* findSubcommand(const Command& group, std::string_view name) {
     const auto found = std::ranges::find(group.subcommands, name, &Command::name);
     return found == group.subcommands.end() ? nullptr : &*found;

@@ -20,6 +20,8 @@ struct Option {
     std::string_view value;
     std::string_view help;
     bool repeats = false;
+    /// Further values may follow the first without the option's name.
+    bool takesSeveral = false;
     Completes completes = Completes::Nothing;
     /// If there are any, the only values allowed.
     std::vector<std::string> choices;
@@ -59,6 +61,9 @@ struct Command {
 
 /// --socket and --json, which every command takes, before or after its name.
 const std::vector<Option>& globalOptions();
+
+/// Its own, then the global ones.
+std::vector<const Option*> optionsOf(const Command& command);
 
 const Command* findSubcommand(const Command& group, std::string_view name);
 

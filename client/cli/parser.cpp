@@ -56,10 +56,8 @@ public:
     explicit Level(Invocation& invocation) : invocation_(invocation), command_(*invocation.command) {
         app_.set_help_flag("-h,--help", "Show this help");
         app_.prefix_command();
-        for (const auto* options : {&command_.options, &globalOptions()}) {
-            for (const Option& option : *options) {
-                declare(option);
-            }
+        for (const Option* option : optionsOf(command_)) {
+            declare(*option);
         }
         for (const Operand& operand : command_.operands) {
             auto* added = app_.add_option(std::string(operand.name))->description(std::string(operand.help));
@@ -116,7 +114,7 @@ private:
                                            : app_.add_option(names)->option_text(std::string(option.value));
         added->description(std::string(option.help));
         if (option.repeats) {
-            added->take_all();
+            added->take_all()->allow_extra_args(option.takesSeveral);
         }
         if (!option.choices.empty()) {
             added->check([&option](const std::string& value) {

@@ -4,8 +4,10 @@
 #include "client/streams/terminal.hpp"
 #include "common/sys/process.hpp"
 
+#include <algorithm>
 #include <array>
 #include <fmt/format.h>
+#include <iterator>
 
 namespace sandboxd::client {
 namespace {
@@ -51,19 +53,6 @@ Option runtimeOption() {
             .choices = enumNames<Runtime>()};
 }
 
-std::vector<Option> mountOptions() {
-    std::vector<Option> options;
-    options.reserve(mountFlags.size());
-    for (const MountFlag& flag : mountFlags) {
-        options.push_back({.name = flag.name,
-                           .value = "HOST[:INSIDE]",
-                           .help = flag.help,
-                           .repeats = true,
-                           .completes = Completes::File});
-    }
-    return options;
-}
-
 std::vector<Option> commandOptions() {
     return {
         {.name = "workdir", .letter = 'C', .value = "INSIDE", .help = "Start in this directory of the sandbox"},
@@ -79,13 +68,27 @@ std::vector<Option> commandOptions() {
     };
 }
 
-std::vector<Option> runOptions() {
-    std::vector<Option> options = mountOptions();
-    options.insert(options.begin(), policyOption());
+std::vector<Option> trialOptions() {
+    std::vector<Option> options;
+    options.reserve(mountFlags.size());
+    for (const MountFlag& flag : mountFlags) {
+        options.push_back({.name = flag.name,
+                           .value = "HOST[:INSIDE]",
+                           .help = flag.help,
+                           .repeats = true,
+                           .completes = Completes::File});
+    }
     options.push_back({.name = "out",
                        .value = "DIR",
                        .help = "Copy here what is left in the first writable path",
                        .completes = Completes::Directory});
+    std::ranges::move(commandOptions(), std::back_inserter(options));
+    return options;
+}
+
+std::vector<Option> runOptions() {
+    std::vector<Option> options = trialOptions();
+    options.insert(options.begin(), policyOption());
     options.push_back(
         {.name = "publish", .value = "PORT", .help = "Forward this port of 127.0.0.1 to the sandbox", .repeats = true});
     options.push_back({.name = "workload",
@@ -93,9 +96,6 @@ std::vector<Option> runOptions() {
                        .help = "Run the manifest in DIR, and check what it expects",
                        .completes = Completes::Directory});
     options.push_back(runtimeOption());
-    for (Option& option : commandOptions()) {
-        options.push_back(std::move(option));
-    }
     return options;
 }
 

@@ -8,8 +8,8 @@ namespace sandboxd::client {
 
 Option policyOption();
 Option runtimeOption();
-/// --ro, --rw and --overlay.
-std::vector<Option> mountOptions();
+/// Those with which `policy learn` runs its command.
+std::vector<Option> trialOptions();
 /// Those of `exec`.
 std::vector<Option> commandOptions();
 /// Those of `run` and `plan`.

@@ -12,7 +12,15 @@ const Command& commandTable() {
             {
                 runCommand(),
                 execCommand(),
+                planCommand(),
+                killCommand(),
+                serviceCommand(),
                 statusCommand(),
+                eventsCommand(),
+                policyCommand(),
+                doctorCommand(),
+                checkCommand(),
+                completeCommand(),
             },
     };
     return root;

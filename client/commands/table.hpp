@@ -10,6 +10,14 @@ const Command& commandTable();
 // Each is in the file of its name.
 Command runCommand();
 Command execCommand();
+Command planCommand();
+Command killCommand();
+Command serviceCommand();
 Command statusCommand();
+Command eventsCommand();
+Command policyCommand();
+Command doctorCommand();
+Command checkCommand();
+Command completeCommand();
 
 } // namespace sandboxd::client

@@ -14,6 +14,7 @@
 #include <csignal>
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <fstream>
 #include <poll.h>
 #include <sys/file.h>
 #include <unistd.h>
@@ -139,6 +140,17 @@ Fd connectIfListening(const HostPath& socket) {
                     "run sandboxctl as that user, or use a socket of your own");
     }
     return connection;
+}
+
+Fd connectIfRunning(const HostPath& socket) {
+    for (const HostPath& lock : {HostPath(socket) += ".lock", user_paths::defaultStateDirectory() / "daemon.lock"}) {
+        // A daemon writes its pid in its locks. To try the lock itself could turn away one that is starting.
+        pid_t daemon = 0;
+        if (std::ifstream(lock) >> daemon && daemon > 0 && ::kill(daemon, 0) == 0) {
+            return connectIfListening(socket);
+        }
+    }
+    return {};
 }
 
 Fd startDaemon(const HostPath& socket) {

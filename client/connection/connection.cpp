@@ -26,8 +26,7 @@ constexpr int maxConnects = 5;
 
 } // namespace
 
-Connection::Connection(const std::optional<std::string>& socket)
-    : named_(socket ? socket : environmentVariable("SANDBOXD_SOCKET")) {}
+Connection::Connection(const std::optional<std::string>& socket) : named_(namedSocket(socket)) {}
 
 Json Connection::call(std::string_view method, const Json& params, const NotificationHandler& onNotification) {
     request(method, params);
@@ -135,10 +134,17 @@ void Connection::throwFailure(const Json& error) {
     if ((code == rpc::ErrorCode::MethodNotFound || code == rpc::ErrorCode::InvalidParams) &&
         send({{"jsonrpc", "2.0"}, {"id", ++lastId_}, {"method", "daemon.status"}})) {
         if (const auto mismatch = versionMismatch(receiveLine()["result"])) {
-            throw Error(fmt::format("{}\n{}", message, *mismatch));
+            throw CallFailed(fmt::format("{}\n{}", message, *mismatch));
         }
     }
-    throw Error(message);
+    throw CallFailed(message);
+}
+
+std::optional<HostPath> namedSocket(const std::optional<std::string>& option) {
+    if (option == "") {
+        throw Error("--socket is empty", "give it a path, or leave it out");
+    }
+    return option ? option : environmentVariable("SANDBOXD_SOCKET");
 }
 
 std::optional<std::string> versionMismatch(const Json& status) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "common/json/json.hpp"
+#include "common/sys/error.hpp"
 #include "common/sys/fd.hpp"
 #include "common/sys/path.hpp"
 
@@ -18,9 +19,15 @@ struct Message {
     Json body;
 };
 
+/// The daemon answered a call with an error. The connection is still good.
+class CallFailed : public Error {
+public:
+    using Error::Error;
+};
+
 using NotificationHandler = std::function<void(const Message&)>;
 
-/// JSON-RPC to the daemon, one call at a time. An error in a reply is thrown as Error.
+/// JSON-RPC to the daemon, one call at a time.
 class Connection {
 public:
     /// Connects with the first call. Without `socket` or SANDBOXD_SOCKET, it starts the daemon if need be.
@@ -56,6 +63,9 @@ private:
     std::size_t lineEnd_ = std::string::npos;
     std::vector<Fd> descriptors_;
 };
+
+/// The socket of --socket, or else of SANDBOXD_SOCKET.
+std::optional<HostPath> namedSocket(const std::optional<std::string>& option);
 
 /// What to tell the user, if the daemon is of another version than this program.
 std::optional<std::string> versionMismatch(const Json& status);

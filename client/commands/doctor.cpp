@@ -1,0 +1,61 @@
+#include "client/commands/calls.hpp"
+#include "client/commands/table.hpp"
+#include "client/output/remedies.hpp"
+#include "client/output/table.hpp"
+
+namespace sandboxd::client {
+namespace {
+
+void showFindings(const rpc::DoctorResult& result) {
+    Table table;
+    Remedies remedies;
+    const auto section = [&](const char* title, const std::vector<rpc::Finding>& findings, Tone broken) {
+        for (const auto& finding : findings) {
+            const auto& words = finding.works && finding.mechanism ? finding.mechanism : finding.reason;
+            table.add({{std::exchange(title, ""), Tone::Strong},
+                       finding.name,
+                       finding.works ? Cell("ok", Tone::Good) : Cell("no", broken),
+                       words.value_or("")});
+            remedies.add(finding.name, finding.remedy);
+        }
+    };
+    section("runtimes", result.runtimes, Tone::Bad);
+    section("controls", result.controls, Tone::Bad);
+    section("host", result.host, Tone::Warning);
+    print(table.text() + remedies.text() + '\n');
+
+    if (!result.ok) {
+        printLine("Sandboxes cannot start here until bwrap works.", Tone::Bad);
+    } else if (std::ranges::all_of(result.controls, &rpc::Finding::works)) {
+        printLine("Every control works here.", Tone::Good);
+    } else {
+        printLine("Best-effort policies run here. A strict one that needs a missing control is refused.",
+                  Tone::Warning);
+    }
+}
+
+int examineHost(const Arguments& arguments) {
+    Connection daemon = daemonOf(arguments);
+    if (const auto mismatch = versionMismatch(daemon.call(rpc::daemonStatus.name, Json::object()))) {
+        say(*mismatch);
+    }
+    const Json json = daemon.call(rpc::daemonDoctor.name, Json::object());
+    const auto result = fromJson<rpc::DoctorResult>(json);
+    if (arguments.json()) {
+        printJson(json);
+    } else {
+        showFindings(result);
+    }
+    return result.ok ? 0 : 1;
+}
+
+} // namespace
+
+Command doctorCommand() {
+    return {.name = "doctor",
+            .summary = "Show what this host can enforce, and how to mend the rest",
+            .details = "It exits 1 if no sandbox can start.",
+            .handler = examineHost};
+}
+
+} // namespace sandboxd::client
