@@ -15,6 +15,7 @@ add_subdirectory(schemas)
 add_subdirectory(common)
 add_subdirectory(daemon)
 add_subdirectory(client)
+add_subdirectory(systemd)
 
 if(SANDBOXD_TESTS)
     enable_testing()

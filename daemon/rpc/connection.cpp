@@ -12,6 +12,17 @@
 namespace sandboxd {
 
 struct RpcConnection::Batch {
+    /// Takes one member's response. After the last one it gives the whole batch's, if there is anything to say.
+    std::optional<std::string> finishMember(std::optional<std::string> response) {
+        if (response) {
+            responses.push_back(std::move(*response));
+        }
+        if (--unfinished > 0 || responses.empty()) {
+            return std::nullopt;
+        }
+        return fmt::format("[{}]", fmt::join(responses, ","));
+    }
+
     std::size_t unfinished = 0;
     std::vector<std::string> responses;
 };
@@ -127,20 +138,16 @@ Task<> RpcConnection::startCall(Json request, std::shared_ptr<Batch> batch) {
         ++openCalls_;
         calls_.spawn(call(std::move(request), std::move(batch)));
     } else if (batch) { // the members that did start still get their answers
-        --batch->unfinished;
+        if (auto response = batch->finishMember(std::nullopt)) {
+            outbox_.push(std::move(*response));
+        }
     }
 }
 
 Task<> RpcConnection::call(Json request, std::shared_ptr<Batch> batch) {
     auto response = co_await dispatcher_.answer(std::move(request), *this);
     if (batch) {
-        if (response) {
-            batch->responses.push_back(std::move(*response));
-            response.reset();
-        }
-        if (--batch->unfinished == 0 && !batch->responses.empty()) {
-            response = fmt::format("[{}]", fmt::join(batch->responses, ","));
-        }
+        response = batch->finishMember(std::move(response));
     }
     if (response) {
         co_await sendResponse(std::move(*response));
@@ -161,6 +168,11 @@ Task<> RpcConnection::sendResponse(std::string text) {
 }
 
 Task<bool> RpcConnection::sendNotification(std::string text, std::vector<Fd> descriptors) {
+    // A client that keeps up never makes a long stream wait, and that would starve the loop.
+    constexpr std::size_t notificationsPerTurn = 64;
+    if (++notifications_ % notificationsPerTurn == 0) {
+        co_await yieldToLoop();
+    }
     while (outbox_.isFull() && !isGone()) {
         co_await outbox_.change();
     }

@@ -50,6 +50,7 @@ private:
     Latch gone_;
     Latch callEnded_;
     std::size_t openCalls_ = 0;
+    std::size_t notifications_ = 0;
     bool windingDown_ = false;
     TaskGroup calls_;
     TaskGroup watcher_;

@@ -1,0 +1,1 @@
+sandboxd_test(seccomp_test LINK daemon_seccomp)
