@@ -1,8 +1,13 @@
 # The build tree has the layout of an installed one, so the programs find each other the same way in both.
 
+# These compile a library's own code, which must see its headers first, so they join no unity file.
+set(sandboxd_standalone_sources common/sys/fmt_library.cpp daemon/loop/asio.cpp tests/support/catch.cpp)
+list(TRANSFORM sandboxd_standalone_sources PREPEND ${PROJECT_SOURCE_DIR}/)
+
 function(sandboxd_folder_sources out)
     file(GLOB sources CONFIGURE_DEPENDS *.cpp)
     list(FILTER sources EXCLUDE REGEX "main\\.cpp$")
+    set_source_files_properties(${sandboxd_standalone_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
     set(${out} ${sources} PARENT_SCOPE)
 endfunction()
 

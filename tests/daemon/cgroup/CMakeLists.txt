@@ -1,0 +1,1 @@
+sandboxd_test(cgroup_test LABEL systemd LINK daemon_cgroup)
