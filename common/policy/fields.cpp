@@ -226,19 +226,40 @@ void Section::described(std::string_view key) {
     optional(key, [](const Value& value) { static_cast<void>(value.text()); });
 }
 
-void Section::finish() const {
-    std::vector<std::string_view> missing = missing_;
-    for (const Node& entry : map_.node_->children) {
-        if (std::ranges::find(keys_, entry.key) != keys_.end()) {
-            continue;
+void Section::nested(std::string_view key, const std::function<void(Section&)>& read) {
+    optional(key, [&](const Value& value) { value.section(read); });
+    const Node nothing;
+    const Value empty(nothing, {}, *map_.findings_);
+    Section probe(empty);
+    read(probe);
+    nestedKeys_.emplace_back(key, std::move(probe.keys_));
+}
+
+std::string Section::remedyForKey(const std::string& unknown) const {
+    std::vector<std::string_view> homes;
+    for (const auto& [home, keys] : nestedKeys_) {
+        // Both "memoryMb" and "resources.memoryMb".
+        if (std::ranges::count(keys, std::string_view(unknown).substr(unknown.find('.') + 1)) > 0) {
+            homes.push_back(home);
         }
-        const std::vector<std::string> keys(keys_.begin(), keys_.end());
-        const std::string remedy =
-            suggestion(entry.key, keys, fmt::format("the keys here are {}", fmt::join(keys, ", ")));
-        map_.findings_->fault(entry.keyPosition, map_.about("unknown key " + cited(entry.key), remedy));
-        std::erase(missing, nearestWord(entry.key, keys).value_or("")); // one slip is one fault
     }
-    for (const std::string_view key : missing) {
+    if (!homes.empty()) {
+        return fmt::format("it belongs under {}, indented", fmt::join(homes, " or "));
+    }
+    const std::vector<std::string> keys(keys_.begin(), keys_.end());
+    return suggestion(unknown, keys, fmt::format("the keys here are {}", fmt::join(keys, ", ")));
+}
+
+void Section::finish() const {
+    std::vector<std::string> missing(missing_.begin(), missing_.end());
+    for (const Node& entry : map_.node_->children) {
+        if (std::ranges::find(keys_, entry.key) == keys_.end()) {
+            const std::string message = map_.about("unknown key " + cited(entry.key), remedyForKey(entry.key));
+            map_.findings_->fault(entry.keyPosition, message);
+            std::erase(missing, nearestWord(entry.key, missing).value_or("")); // one slip is one fault
+        }
+    }
+    for (const std::string& key : missing) {
         map_.fault(fmt::format("the key \"{}\" is missing", key), "add it");
     }
 }

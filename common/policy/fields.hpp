@@ -89,16 +89,20 @@ public:
     void required(std::string_view key, const Value::Reader& read);
     /// Text that only describes.
     void described(std::string_view key);
+    /// An optional map with fixed keys. One of them that is written out here instead is told where it belongs.
+    void nested(std::string_view key, const std::function<void(Section&)>& read);
 
 private:
     friend class Value;
 
     explicit Section(const Value& map) : map_(map) {}
     void finish() const;
+    [[nodiscard]] std::string remedyForKey(const std::string& unknown) const;
 
     const Value& map_;
     std::vector<std::string_view> keys_;
     std::vector<std::string_view> missing_;
+    std::vector<std::pair<std::string_view, std::vector<std::string_view>>> nestedKeys_;
 };
 
 /// `did you mean "NEAREST"?`, or else `otherwise`.

@@ -1,5 +1,6 @@
 #include "common/policy/policy_reader.hpp"
 
+#include "common/policy/bounds.hpp"
 #include "common/policy/names.hpp"
 
 #include <algorithm>
@@ -8,16 +9,6 @@
 // Each key by itself. The rules between keys are in policy_rules.cpp.
 namespace sandboxd::document {
 namespace {
-
-// These keep bytes and nanoseconds within 64 bits, and tasks within what pids.max takes.
-constexpr std::uint64_t maxMegabytes = 1'000'000'000;
-constexpr std::uint64_t maxSeconds = 1'000'000'000;
-constexpr std::uint64_t maxOutputBytes = 1'000'000'000'000'000;
-constexpr std::uint64_t maxProcesses = 4'000'000;
-constexpr std::uint64_t maxOpenFiles = 1'000'000'000;
-constexpr std::uint64_t maxRecordedBytes = 16 << 20;
-constexpr std::uint64_t maxUserId = 4'294'967'294;
-constexpr double maxCores = 65536;
 
 std::string readPathText(const Value& value) {
     std::string path = value.text();
@@ -151,7 +142,7 @@ void readKeys(Section& keys, FilesystemPolicy& to) {
     keys.optional("mounts", [&](const Value& v) { to.mounts = v.list(readMount); });
     keys.optional("hide", [&](const Value& v) { to.hide = v.list(readProjectPath); });
     keys.optional("protect", [&](const Value& v) { to.protect = v.list(readProjectPath); });
-    keys.optional("maxWorkspaceMb", [&](const Value& v) { to.maxWorkspaceMb = v.whole(1, maxMegabytes); });
+    keys.optional("maxWorkspaceMb", [&](const Value& v) { to.maxWorkspaceMb = v.whole(1, bounds::megabytes); });
     keys.optional("followSymlinks", [&](const Value& v) { to.followSymlinks = v.boolean(); });
 }
 
@@ -168,21 +159,22 @@ void readKeys(Section& keys, NetworkPolicy& to) {
 }
 
 void readKeys(Section& keys, ResourcePolicy& to) {
-    keys.optional("memoryMb", [&](const Value& v) { to.memoryMb = v.whole(16, maxMegabytes); });
-    keys.optional("processes", [&](const Value& v) { to.processes = v.whole(1, maxProcesses); });
-    keys.optional("cpu", [&](const Value& v) { to.cpu = v.positive(maxCores); });
+    keys.optional("memoryMb", [&](const Value& v) { to.memoryMb = v.whole(16, bounds::megabytes); });
+    keys.optional("processes", [&](const Value& v) { to.processes = v.whole(1, bounds::processes); });
+    keys.optional("cpu", [&](const Value& v) { to.cpu = v.positive(bounds::cores); });
     keys.optional("timeoutSeconds",
-                  [&](const Value& v) { to.timeoutSeconds = readLimit(v, 1, maxSeconds, "unlimited"); });
+                  [&](const Value& v) { to.timeoutSeconds = readLimit(v, 1, bounds::seconds, "unlimited"); });
     keys.optional("outputBytes",
-                  [&](const Value& v) { to.outputBytes = readLimit(v, 1024, maxOutputBytes, "unlimited"); });
-    keys.optional("recordedBytes", [&](const Value& v) { to.recordedBytes = v.whole(0, maxRecordedBytes); });
-    keys.optional("openFiles", [&](const Value& v) { to.openFiles = v.whole(8, maxOpenFiles); });
-    keys.optional("addressSpaceMb", [&](const Value& v) { to.addressSpaceMb = readLimit(v, 1, maxMegabytes, "off"); });
+                  [&](const Value& v) { to.outputBytes = readLimit(v, 1024, bounds::outputBytes, "unlimited"); });
+    keys.optional("recordedBytes", [&](const Value& v) { to.recordedBytes = v.whole(0, bounds::recordedBytes); });
+    keys.optional("openFiles", [&](const Value& v) { to.openFiles = v.whole(8, bounds::openFiles); });
+    keys.optional("addressSpaceMb",
+                  [&](const Value& v) { to.addressSpaceMb = readLimit(v, 1, bounds::megabytes, "off"); });
 }
 
 void readKeys(Section& keys, ProcessPolicy& to) {
-    keys.optional("user", [&](const Value& v) { to.user = static_cast<std::uint32_t>(v.whole(0, maxUserId)); });
-    keys.optional("group", [&](const Value& v) { to.group = static_cast<std::uint32_t>(v.whole(0, maxUserId)); });
+    keys.optional("user", [&](const Value& v) { to.user = static_cast<std::uint32_t>(v.whole(0, bounds::userId)); });
+    keys.optional("group", [&](const Value& v) { to.group = static_cast<std::uint32_t>(v.whole(0, bounds::userId)); });
     keys.optional("capabilities", [&](const Value& v) { to.capabilities = v.list(readCapability); });
     keys.optional("environment", [&](const Value& v) { to.environment = readEnvironment(v); });
     keys.optional("allowedEnvironment", [&](const Value& v) { to.allowedEnvironment = v.list(readVariable); });
@@ -206,7 +198,7 @@ LoadedPolicy readPolicy(const Node& root) {
     Policy policy;
     document.section([&](Section& keys) {
         const auto part = [&](std::string_view key, auto& to) {
-            keys.optional(key, [&](const Value& v) { v.section([&](Section& inner) { readKeys(inner, to); }); });
+            keys.nested(key, [&](Section& inner) { readKeys(inner, to); });
         };
         keys.described("$schema");
         keys.required("id", [&](const Value& v) { policy.id = readId(v); });

@@ -132,6 +132,10 @@ void credentialRules(const Value& at, const Policy& policy) {
         if (!taken.insert(credential.urlVariable).second) {
             at.fault(credential.urlVariable + " would hold two values", "give each urlVariable a name of its own");
         }
+        if (policy.network.dns == DnsMode::Disabled && !credential.url.origin.isAddress) {
+            at.warn(cited(credential.url.origin.host) + " is never reached with network.dns disabled",
+                    "use an address, or set network.dns to allowlist");
+        }
     }
     for (const std::string& name : taken) {
         if (isListed(policy.process.allowedEnvironment, name)) {
