@@ -1,0 +1,2 @@
+sandboxd_test(client_test LINK client_commands)
+add_dependencies(client_test sandboxctl man_pages)
