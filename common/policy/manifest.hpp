@@ -30,6 +30,8 @@ struct ServiceManifest {
     /// Empty means any. Names that we do not know are kept, and match no runtime.
     std::vector<std::string> runtimes;
     Restart restart = Restart::No;
+
+    bool operator==(const ServiceManifest&) const = default;
 };
 
 struct Expectation {

@@ -77,6 +77,8 @@ struct NetworkPolicy {
     bool allowPrivate = false;
     std::vector<std::uint16_t> hostPorts;
     std::vector<Credential> credentials;
+    /// No file can set this. It is for `policy learn`, whose command is trusted.
+    bool anyHost = false;
 };
 
 struct ResourcePolicy {
@@ -105,6 +107,7 @@ struct SyscallPolicy {
     SyscallProfile profile = SyscallProfile::Default;
     std::vector<std::string> allow;
     std::vector<std::string> deny;
+    bool operator==(const SyscallPolicy&) const = default;
 };
 
 struct DevicePolicy {

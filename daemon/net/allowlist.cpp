@@ -51,7 +51,7 @@ Destination admit(const NetworkPolicy& network, const HostRule& target) {
     const auto matches = [&](const HostRule& rule) {
         return rule.host == target.host && (!rule.port || rule.port == target.port);
     };
-    if (std::ranges::none_of(network.hosts, matches)) {
+    if (!network.anyHost && std::ranges::none_of(network.hosts, matches)) {
         throw Refusal(HttpStatus::Forbidden, "not in network.hosts", lineThatLists(network, target));
     }
     return admitConfigured(network, target);

@@ -1,0 +1,1 @@
+sandboxd_library(daemon_plan PUBLIC common_policy PRIVATE daemon_seccomp)

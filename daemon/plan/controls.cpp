@@ -1,0 +1,154 @@
+// Which controls take effect, and by what.
+
+#include "daemon/plan/draft.hpp"
+#include "daemon/seccomp/profiles.hpp"
+
+#include <algorithm>
+#include <fmt/format.h>
+
+namespace sandboxd {
+namespace {
+
+rpc::Finding byMechanism(std::string mechanism) {
+    return {.works = true, .mechanism = std::move(mechanism)};
+}
+
+rpc::Finding lackedByUnshare(const char* what) {
+    return {.reason = fmt::format("the unshare runtime {}", what), .remedy = "leave out --runtime unshare"};
+}
+
+rpc::Finding byController(const rpc::Finding& controller, const std::string& setting) {
+    return controller.works ? byMechanism(fmt::format("{} ({})", setting, controller.mechanism.value_or("cgroup v2")))
+                            : controller;
+}
+
+const char* whyNotAsked(Control control) {
+    switch (control) {
+    case Control::Network:
+        return "the policy gives it the host's network";
+    case Control::Syscalls:
+        return "the policy filters nothing";
+    default:
+        return "the policy leaves it unlimited";
+    }
+}
+
+rpc::Finding mechanismOf(Control control, const Draft& draft) {
+    const ResourcePolicy& resources = draft.policy.resources;
+    const bool unshared = draft.job.request.runtime == Runtime::Unshare;
+    switch (control) {
+    case Control::Filesystem:
+        return byMechanism(fmt::format("mount namespace with the {} root", nameOf(draft.policy.filesystem.root)));
+    case Control::Network:
+        return byMechanism(draft.policy.network.mode == NetworkMode::Allowlist && !unshared
+                               ? "network namespace, and the egress proxy"
+                               : "network namespace");
+    case Control::Processes:
+        return byController(draft.abilities.processes, fmt::format("{} tasks", resources.processes));
+    case Control::Memory:
+        return byController(draft.abilities.memory, fmt::format("{} MB", resources.memoryMb));
+    case Control::Cpu:
+        return byController(draft.abilities.cpu, fmt::format("{} cores", resources.cpu));
+    case Control::Timeout:
+        return byMechanism("the daemon's timer, then SIGKILL");
+    case Control::Capabilities:
+        return unshared ? lackedByUnshare("runs as a mapped root with every capability")
+                        : byMechanism("user namespace, capabilities dropped, no_new_privs");
+    case Control::Syscalls:
+        return unshared ? lackedByUnshare("has no filter") : draft.abilities.seccomp;
+    case Control::Devices:
+        return byMechanism("a /dev of the listed nodes, and nodev elsewhere");
+    case Control::Environment:
+        return byMechanism("built from nothing by the init");
+    case Control::Output:
+        return byMechanism(draft.job.service ? "a log of bounded size" : "the daemon's pipes, cut at the cap");
+    }
+    return {};
+}
+
+void decideFates(const Draft& draft) {
+    const std::set<Control> possible = possibleControls(draft.policy);
+    const std::set<Control> required = requiredControls(draft.policy);
+    const rpc::Finding& runtime = draft.abilities.runtime(draft.job.request.runtime);
+    for (const Control control : enumValues<Control>()) {
+        rpc::Finding finding{.reason = whyNotAsked(control)};
+        if (control == Control::Timeout ? draft.plan.timeoutSeconds.has_value() : possible.contains(control)) {
+            finding = runtime.works ? mechanismOf(control, draft) : runtime;
+        }
+        rpc::ControlFate fate{.control = control, .required = required.contains(control), .effective = finding.works};
+        if (finding.works) {
+            fate.mechanism = finding.mechanism;
+        } else {
+            fate.reason = finding.reason;
+            fate.remedy = finding.remedy;
+        }
+        draft.plan.controls.push_back(std::move(fate));
+    }
+}
+
+void planCgroup(const Draft& draft) {
+    const ResourcePolicy& resources = draft.policy.resources;
+    CgroupPlan cgroup;
+    if (draft.plan.fate(Control::Memory).effective) {
+        cgroup.memoryBytes = resources.memoryMb << 20U;
+    }
+    if (draft.plan.fate(Control::Processes).effective) {
+        cgroup.tasks = resources.processes + helperTasks(draft.job.request.runtime);
+    }
+    if (draft.plan.fate(Control::Cpu).effective) {
+        cgroup.cpus = resources.cpu;
+    }
+    if (cgroup != CgroupPlan()) {
+        draft.plan.blueprint.cgroup = cgroup;
+    }
+}
+
+void planIdentity(Draft& draft) {
+    Blueprint& blueprint = draft.plan.blueprint;
+    blueprint.jail.runtime = draft.job.request.runtime;
+    if (draft.abilities.realRoot) {
+        draft.caveat(realRootCaveat);
+    }
+    if (blueprint.jail.runtime == Runtime::Unshare) {
+        draft.caveat("under the unshare runtime, process.user, group and capabilities are not applied, and the "
+                     "workload can mount scratch of its own beyond maxWorkspaceMb");
+        return;
+    }
+    blueprint.jail.bubblewrap = draft.abilities.bubblewrap;
+    blueprint.jail.user = draft.policy.process.user;
+    blueprint.jail.group = draft.policy.process.group;
+    blueprint.jail.capabilities = draft.policy.process.capabilities;
+
+    // Groups that a user namespace does not map show as 65534.
+    const bool hideGroups = draft.abilities.furtherGroups && draft.policy.process.group != 65534;
+    if (draft.plan.fate(Control::Syscalls).effective || (hideGroups && draft.abilities.seccomp.works)) {
+        blueprint.filter = FilterPlan{draft.policy.syscalls, hideGroups};
+        const seccomp::Rules rules = seccomp::rulesOf(draft.policy.syscalls);
+        blueprint.jail.ownKeyring = !(rules.denies("keyctl") && rules.denies("add_key") && rules.denies("request_key"));
+        draft.mayUnmount = !(rules.denies("umount2") && rules.denies("pivot_root"));
+    }
+}
+
+void planResourceLimits(const Draft& draft) {
+    const ResourcePolicy& resources = draft.policy.resources;
+    Confinement& confinement = draft.plan.blueprint.confinement;
+    confinement.openFiles = std::min(resources.openFiles, draft.abilities.maxOpenFiles);
+    if (confinement.openFiles < resources.openFiles) {
+        draft.notice(fmt::format("openFiles is {} and not {}: the daemon's own limit is no higher",
+                                 confinement.openFiles, resources.openFiles));
+    }
+    if (resources.addressSpaceMb) {
+        confinement.addressSpaceBytes = *resources.addressSpaceMb << 20U;
+    }
+}
+
+} // namespace
+
+void planControls(Draft& draft) {
+    decideFates(draft);
+    planCgroup(draft);
+    planIdentity(draft);
+    planResourceLimits(draft);
+}
+
+} // namespace sandboxd

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "daemon/plan/layout.hpp"
+#include "daemon/plan/plan.hpp"
+
+// The steps of `makePlan`, in their order. Each refuses by throwing Error.
+namespace sandboxd {
+
+struct Draft {
+    const Job& job;
+    const Policy& policy;
+    const HostAbilities& abilities;
+    const OwnPaths& own;
+    HostFiles& files;
+    Plan& plan;
+
+    Layout layout;
+    /// Resolved, when it is mounted.
+    std::optional<HostPath> project;
+    Repository repository;
+    /// In a mount namespace of its own making, the workload could rename what is a mount point in ours.
+    bool mayUnmount = true;
+
+    void notice(std::string text) const { plan.notices.push_back(std::move(text)); }
+    void caveat(std::string text) const { plan.caveats.push_back(std::move(text)); }
+};
+
+void planControls(Draft& draft);
+void planSystemRoot(Draft& draft);
+void planMadeUpFiles(Draft& draft);
+void planNetwork(Draft& draft);
+void planMounts(Draft& draft);
+void planScratch(Draft& draft);
+void planGuards(Draft& draft);
+void planProcess(Draft& draft);
+
+/// The workload's HOME.
+std::string homeInside(const Policy& policy);
+
+/// Sets the command, the caller's variables, the directory and the timeout, over what `plan` has already.
+void applyCommand(Plan& plan, const Policy& policy, const rpc::CommandRequest& request);
+
+/// A path of the policy's, where "~" is the user's home.
+HostPath expandHome(const std::string& path, const OwnPaths& own);
+
+} // namespace sandboxd

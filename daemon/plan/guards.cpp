@@ -1,0 +1,204 @@
+// What stays unreadable or unchangeable within the mounts: the project's `hide` and `protect`, and our own paths.
+//
+// Each is a host path, and is guarded under every mount that shows it. In a writable mount, the directories above it
+// are pinned as mount points: else renaming one would move the file out from under its name, for this run or the next.
+
+#include "common/sys/error.hpp"
+#include "daemon/plan/draft.hpp"
+
+#include <algorithm>
+#include <fmt/format.h>
+
+namespace sandboxd {
+namespace {
+
+bool holds(const RootEntry& mount, const HostPath& path) {
+    return isWithin(path.native(), mount.source);
+}
+
+class Guards {
+public:
+    explicit Guards(Draft& draft) : draft_(draft), unguarded_(draft.layout), mounts_(draft.layout.entries()) {
+        std::erase_if(mounts_, [](const RootEntry& entry) { return !showsHost(entry); });
+    }
+
+    void keepUnreachable(const HostFile& file) {
+        for (const RootEntry& mount : mounts_) {
+            if (isWithin(mount.source, file.path.native())) {
+                throw Error(fmt::format("{} cannot be mounted: it would give the workload control of sandboxd or of "
+                                        "your session",
+                                        mount.source),
+                            "use another directory");
+            }
+        }
+        refuseIfExposed(file);
+        hide(file);
+    }
+
+    void keepUnchangeable(const HostFile& file) {
+        for (const RootEntry& mount : mounts_) {
+            if (writesHost(mount) && isWithin(mount.source, file.path.native())) {
+                throw Error(fmt::format("{} cannot be writable: it holds policies, systemd units or sandboxd itself",
+                                        mount.source),
+                            "mount it read-only, or as an overlay");
+            }
+            if (writesHost(mount) && holds(mount, file.path) && !file.exists()) {
+                throw Error(
+                    fmt::format("with {} writable, the workload could create {}", mount.source, file.path.native()),
+                    "mount less, or create it first so that it can be protected: mkdir -p " + file.path.native());
+            }
+        }
+        refuseIfExposed(file);
+        protect(file, false);
+    }
+
+    void hide(const HostFile& file) {
+        forEachView(file, [&](const RootEntry& mount, const SandboxPath& inside, const std::string& relative) {
+            if (OverlayPlan* overlay = overlayOf(mount)) {
+                overlay->hidden.push_back(relative);
+            }
+            masks_.push_back(fromHost(EntryKind::Mask, inside, file));
+            pinParents(mount, relative);
+        });
+    }
+
+    void protect(const HostFile& file, bool inOverlaysToo) {
+        forEachView(file, [&](const RootEntry& mount, const SandboxPath& inside, const std::string& relative) {
+            OverlayPlan* overlay = overlayOf(mount);
+            if (overlay != nullptr) {
+                overlay->sensitive.push_back(relative);
+            }
+            if (writesHost(mount) || (overlay != nullptr && inOverlaysToo)) {
+                protections_.push_back(fromHost(EntryKind::Bind, inside, file));
+                pinParents(mount, relative);
+            }
+        });
+    }
+
+    [[nodiscard]] bool isWritable(const HostPath& path) const {
+        return std::ranges::any_of(mounts_,
+                                   [&](const RootEntry& mount) { return writesHost(mount) && holds(mount, path); });
+    }
+
+    /// From the weakest to the strongest, so that no pin opens what lies within something protected or hidden.
+    void apply() {
+        for (const auto* entries : {&pins_, &protections_, &masks_}) {
+            for (const RootEntry& entry : *entries) {
+                const bool covered = std::ranges::any_of(masks_, [&](const RootEntry& mask) {
+                    return entry.inside != mask.inside && entry.inside.isWithin(mask.inside);
+                });
+                const bool frozen = entry.writable && std::ranges::any_of(protections_, [&](const RootEntry& other) {
+                                        return entry.inside.isWithin(other.inside);
+                                    });
+                if (!covered && !frozen) {
+                    draft_.layout.put(entry);
+                }
+            }
+        }
+        if (!pins_.empty() && draft_.mayUnmount) {
+            draft_.notice("the workload may unmount, so it could rename what is hidden or protected in a writable "
+                          "directory; deny umount2 and pivot_root to prevent it");
+        }
+    }
+
+private:
+    void refuseIfExposed(const HostFile& file) const {
+        for (const HostPath& link : file.links) {
+            if (isWritable(link)) {
+                throw Error(fmt::format("the workload could replace the link {}, which leads to sandboxd's own {}",
+                                        link.native(), file.path.native()),
+                            "make less of the host writable");
+            }
+        }
+        if (file.exists() && isWritable(file.path) && draft_.mayUnmount) {
+            throw Error(fmt::format("{} lies in a writable mount, and cannot be protected from a workload that may "
+                                    "unmount",
+                                    file.path.native()),
+                        "move it out of that directory, or use the bwrap runtime with the default syscall profile");
+        }
+        if (draft_.plan.out && (isWithin(file.path.native(), draft_.plan.out->native()) ||
+                                isWithin(draft_.plan.out->native(), file.path.native()))) {
+            throw Error(fmt::format("--out {} could overwrite {}", draft_.plan.out->native(), file.path.native()),
+                        "give --out a directory of its own");
+        }
+    }
+
+    /// Visits each place inside where `file` shows as part of a larger mount.
+    template <typename Visit>
+    void forEachView(const HostFile& file, Visit visit) {
+        for (const RootEntry& mount : mounts_) {
+            if (file.exists() && holds(mount, file.path) && file.path != mount.source) {
+                const std::string relative(pathBelow(file.path.native(), mount.source));
+                const SandboxPath inside = mount.inside / relative;
+                if (unguarded_.mountOf(inside)->inside == mount.inside) {
+                    visit(mount, inside, relative);
+                }
+            }
+        }
+    }
+
+    void pinParents(const RootEntry& mount, const HostPath& relative) {
+        for (HostPath parent = relative.parent_path(); writesHost(mount) && !parent.empty();
+             parent = parent.parent_path()) {
+            pins_.push_back(fromHost(EntryKind::Bind, mount.inside / parent.native(),
+                                     draft_.files.inspect(mount.source / parent), true));
+        }
+    }
+
+    OverlayPlan* overlayOf(const RootEntry& mount) {
+        const auto found = std::ranges::find(draft_.plan.overlays, mount.inside, &OverlayPlan::inside);
+        return found == draft_.plan.overlays.end() ? nullptr : &*found;
+    }
+
+    Draft& draft_;
+    const Layout unguarded_;
+    std::vector<RootEntry> mounts_;
+    std::vector<RootEntry> pins_;
+    std::vector<RootEntry> protections_;
+    std::vector<RootEntry> masks_;
+};
+
+void guardProject(const Draft& draft, const HostPath& project, Guards& guards) {
+    const FilesystemPolicy& filesystem = draft.policy.filesystem;
+    for (const std::string& name : filesystem.hide) {
+        // A link that came with the project must not choose what else of the sandbox is covered.
+        if (const HostFile file = draft.files.inspect(project / name); isWithin(file.path.native(), project.native())) {
+            guards.hide(file);
+        }
+    }
+    const auto isGit = [](const std::string& name) { return name == ".git" || name.starts_with(".git/"); };
+    for (const std::string& name : filesystem.protect) {
+        const HostFile file = draft.files.inspect(project / name);
+        guards.protect(file, true);
+        if (filesystem.project == ProjectMode::Writable && !isGit(name) && (!file.exists() || !file.links.empty())) {
+            draft.notice(fmt::format("filesystem.protect: {} {}", name,
+                                     file.exists() ? "is reached by a link, which the workload could replace"
+                                                   : "does not exist, so the workload could create it"));
+        }
+    }
+    if (std::ranges::any_of(filesystem.protect, isGit)) {
+        for (const HostPath& path : draft.repository.executed) {
+            guards.protect(draft.files.inspect(path), false);
+        }
+    }
+}
+
+} // namespace
+
+void planGuards(Draft& draft) {
+    Guards guards(draft);
+    for (const HostPath& path : draft.own.unreachable) {
+        guards.keepUnreachable(draft.files.inspect(path));
+    }
+    for (const auto* paths : {&draft.own.unchangeable, &draft.job.loaded.files}) {
+        for (const HostPath& path : *paths) {
+            guards.keepUnchangeable(draft.files.inspect(path));
+        }
+    }
+    if (draft.project) {
+        guardProject(draft, *draft.project, guards);
+    }
+    guards.apply();
+}
+
+} // namespace sandboxd

@@ -1,0 +1,88 @@
+#pragma once
+
+#include "common/rpc/finding.hpp"
+#include "daemon/plan/jail_spec.hpp"
+
+// All that the planner knows of the host. It makes no system call itself.
+namespace sandboxd {
+
+struct HostAbilities {
+    /// The mechanism of one that works is its version.
+    rpc::Finding bwrap;
+    rpc::Finding unshare;
+    HostPath bubblewrap;
+
+    rpc::Finding memory;
+    rpc::Finding processes;
+    rpc::Finding cpu;
+    rpc::Finding seccomp;
+    rpc::Finding landlock;
+
+    bool realRoot = false;
+    /// The daemon has groups besides its own, which a user namespace cannot shed.
+    bool furtherGroups = false;
+    std::uint64_t maxOpenFiles = 0;
+
+    [[nodiscard]] const rpc::Finding& runtime(Runtime which) const { return which == Runtime::Bwrap ? bwrap : unshare; }
+};
+
+/// What the threat model keeps from every workload.
+struct OwnPaths {
+    HostPath home;
+    HostPath connectHelper;
+    /// The control socket, the state, the stored secrets and the session bus.
+    std::vector<HostPath> unreachable;
+    /// Policies, systemd units and our own programs.
+    std::vector<HostPath> unchangeable;
+};
+
+enum class FileKind : std::uint8_t { Missing, Directory, Regular, Device, Link, Other };
+
+/// Where a path leads.
+struct HostFile {
+    /// With every link resolved, as far as it exists.
+    HostPath path;
+    FileKind kind = FileKind::Missing;
+    /// Why it is missing.
+    int error = 0;
+    FileIdentity identity;
+    /// Both its owner and its group are the daemon's.
+    bool own = false;
+    /// Where each link on the way lies.
+    std::vector<HostPath> links;
+
+    [[nodiscard]] bool exists() const { return kind != FileKind::Missing; }
+};
+
+struct DirectoryEntry {
+    std::string name;
+    FileKind kind = FileKind::Other;
+};
+
+struct HostMount {
+    HostPath path;
+    std::string type;
+};
+
+/// A project's git directories outside it, and the files by which git could be made to run something.
+struct Repository {
+    std::vector<HostPath> outside;
+    std::vector<HostPath> executed;
+    std::vector<std::string> notices;
+};
+
+class HostFiles {
+public:
+    virtual ~HostFiles() = default;
+
+    virtual HostFile inspect(const HostPath& path) = 0;
+    /// At most `limit` entries, sorted. None if it cannot be read.
+    virtual std::vector<DirectoryEntry> list(const HostPath& directory, std::size_t limit) = 0;
+    virtual std::string linkTarget(const HostPath& link) = 0;
+    /// Empty if it cannot be read.
+    virtual std::string contents(const HostPath& file) = 0;
+    virtual std::vector<HostMount> mounts() = 0;
+    virtual Repository repository(const HostPath& project) = 0;
+};
+
+} // namespace sandboxd

@@ -1,0 +1,79 @@
+#pragma once
+
+#include "common/policy/control.hpp"
+#include "common/sys/path.hpp"
+
+#include <boost/describe/class.hpp>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+// The part of a plan that the spawner and the init carry out. They decide nothing themselves.
+namespace sandboxd {
+
+/// - Directory, File, Link: made up, and read-only. `source` is a file's content or a link's target.
+/// - Bind, Device: the host's `source`.
+/// - View: the host's `source` through a read-only overlay, which makes its sockets and FIFOs inert.
+/// - Overlay: the host's `source`, with all changes kept in scratch.
+/// - Mask: covers what is there with something that cannot be opened.
+BOOST_DEFINE_ENUM_CLASS(EntryKind, Directory, File, Link, Bind, Device, View, Overlay, Scratch, Mask, Terminals,
+                        EgressSocket)
+
+/// Which file a path meant when it was planned.
+struct FileIdentity {
+    std::uint64_t device = 0;
+    std::uint64_t inode = 0;
+    bool operator==(const FileIdentity&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(FileIdentity, (), (device, inode))
+
+struct RootEntry {
+    EntryKind kind = EntryKind::Directory;
+    SandboxPath inside;
+    std::string source;
+    std::optional<FileIdentity> identity;
+    bool writable = false;
+    bool operator==(const RootEntry&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(RootEntry, (), (kind, inside, source, identity, writable))
+
+struct JailSpec {
+    Runtime runtime = Runtime::Bwrap;
+    HostPath bubblewrap;
+    /// A parent comes before what it holds.
+    std::vector<RootEntry> root;
+    std::uint64_t scratchBytes = 0;
+    bool ownNetwork = true;
+    /// The workload may use keyrings, so it must not inherit the session's.
+    bool ownKeyring = true;
+    std::uint32_t user = 0;
+    std::uint32_t group = 0;
+    std::vector<std::string> capabilities;
+    bool operator==(const JailSpec&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(JailSpec, (),
+                      (runtime, bubblewrap, root, scratchBytes, ownNetwork, ownKeyring, user, group, capabilities))
+
+/// What the init puts on each process that it starts.
+struct Confinement {
+    std::uint64_t openFiles = 0;
+    std::optional<std::uint64_t> addressSpaceBytes;
+    bool closeAbstractSockets = false;
+    bool operator==(const Confinement&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(Confinement, (), (openFiles, addressSpaceBytes, closeAbstractSockets))
+
+struct ProcessSpec {
+    std::vector<std::string> command;
+    /// "NAME=value". It may hold secrets, so it goes nowhere but to the init.
+    std::vector<std::string> environment;
+    SandboxPath directory;
+    bool terminal = false;
+};
+BOOST_DESCRIBE_STRUCT(ProcessSpec, (), (command, environment, directory, terminal))
+
+inline constexpr const char* sandboxHostName = "sandbox";
+inline constexpr const char* cgroupMountPoint = "/sys/fs/cgroup";
+
+} // namespace sandboxd

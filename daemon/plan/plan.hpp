@@ -1,0 +1,104 @@
+#pragma once
+
+#include "common/text/secret.hpp"
+#include "daemon/plan/host.hpp"
+#include "daemon/plan/job.hpp"
+
+// The one place where a control's fate is decided. `plan` prints the result, the jail carries it out, and the
+// evidence reports it.
+namespace sandboxd {
+
+/// bubblewrap and the init, or the init alone, share the workload's cgroup.
+constexpr std::uint64_t helperTasks(Runtime runtime) {
+    return runtime == Runtime::Bwrap ? 2 : 1;
+}
+
+/// A limit is absent when its controller is.
+struct CgroupPlan {
+    std::optional<std::uint64_t> memoryBytes;
+    std::optional<std::uint64_t> tasks;
+    std::optional<double> cpus;
+    bool operator==(const CgroupPlan&) const = default;
+};
+
+struct FilterPlan {
+    SyscallPolicy syscalls;
+    bool hideGroups = false;
+    bool operator==(const FilterPlan&) const = default;
+};
+
+/// All that can be made before the command is known. Sandboxes with equal blueprints are interchangeable.
+struct Blueprint {
+    JailSpec jail;
+    Confinement confinement;
+    std::optional<CgroupPlan> cgroup;
+    std::optional<FilterPlan> filter;
+    bool operator==(const Blueprint&) const = default;
+};
+
+struct CredentialPlan {
+    Credential credential;
+    Secret key;
+    std::uint16_t port = 0;
+};
+
+/// The listeners on the sandbox's own loopback, and those on the host's that lead to it.
+struct NetworkPlan {
+    std::optional<std::uint16_t> proxyPort;
+    std::vector<std::uint16_t> hostPorts;
+    std::vector<CredentialPlan> credentials;
+    std::vector<std::uint16_t> published;
+};
+
+struct OverlayPlan {
+    SandboxPath inside;
+    HostPath host;
+    /// Both relative to `host`.
+    std::vector<std::string> hidden;
+    std::vector<std::string> sensitive;
+};
+
+struct Plan {
+    /// Why nothing may start.
+    std::optional<std::string> refusal;
+    /// All 11, in the order of `Control`.
+    std::vector<rpc::ControlFate> controls;
+    Blueprint blueprint;
+    ProcessSpec process;
+    /// What is blanked in all that we store.
+    std::vector<Secret> secrets;
+    NetworkPlan network;
+    std::optional<std::uint64_t> timeoutSeconds;
+
+    /// The scratch whose files are the artifacts, and where they are copied.
+    std::optional<SandboxPath> output;
+    std::optional<HostPath> out;
+    std::vector<OverlayPlan> overlays;
+    /// A writable project, whose repository is watched.
+    std::optional<HostPath> audited;
+
+    /// For the user's eye at the start. The evidence has these, and the caveats too.
+    std::vector<std::string> notices;
+    std::vector<std::string> caveats;
+
+    [[nodiscard]] const rpc::ControlFate& fate(Control control) const {
+        return controls.at(static_cast<std::size_t>(control));
+    }
+    /// Required, and not effective.
+    [[nodiscard]] std::vector<Control> missingControls() const;
+};
+
+inline constexpr const char* realRootCaveat =
+    "the daemon runs as root, so the workload owns root's files in whatever is "
+    "mounted, and the kernel's limits for each user do not hold";
+
+inline constexpr const char* egressSocketPath = "/run/sandbox/egress.sock";
+inline constexpr const char* serviceSocketDirectory = "/run/sandbox/service";
+inline constexpr const char* serviceSocketName = "service.sock";
+
+Plan makePlan(const Job& job, const HostAbilities& abilities, const OwnPaths& own, HostFiles& files);
+
+/// The plan of one more command in a live sandbox. Only the process, its secrets and its timeout differ.
+Plan planExec(const Plan& sandbox, const Policy& policy, const rpc::CommandRequest& request);
+
+} // namespace sandboxd

@@ -1,0 +1,130 @@
+// The command, its directory and its whole environment.
+
+#include "common/policy/proxy_environment.hpp"
+#include "common/sys/error.hpp"
+#include "daemon/plan/draft.hpp"
+
+#include <algorithm>
+#include <fmt/format.h>
+
+namespace sandboxd {
+namespace {
+
+/// Blanking a value such as "1" would only spoil the record.
+constexpr std::size_t shortestSecret = 4;
+
+void setVariable(ProcessSpec& process, const std::string& name, const std::string& value) {
+    std::erase_if(process.environment, [&](const std::string& entry) { return entry.starts_with(name + '='); });
+    process.environment.push_back(name + '=' + value);
+}
+
+void admitVariable(Plan& plan, const Policy& policy, const rpc::CommandRequest& request, const std::string& asked) {
+    const std::size_t equals = asked.find('=');
+    const std::string name = asked.substr(0, equals);
+    const auto inherited = request.callerEnvironment.find(name);
+    const auto leaveOut = [&](const std::string& why) {
+        plan.notices.push_back(fmt::format("{} stays out: {}", name, why));
+    };
+    if (std::ranges::count(policy.network.credentials, name, &Credential::secret) != 0) {
+        leaveOut("it is a credential, which the daemon adds to requests itself");
+    } else if (std::ranges::count(policy.process.allowedEnvironment, name) == 0) {
+        leaveOut(fmt::format("policy \"{}\" does not list it in process.allowedEnvironment", policy.id));
+    } else if (equals == std::string::npos && inherited == request.callerEnvironment.end()) {
+        leaveOut("it is not set");
+    } else {
+        const std::string value = equals == std::string::npos ? inherited->second : asked.substr(equals + 1);
+        setVariable(plan.process, name, value);
+        if (value.size() >= shortestSecret) {
+            plan.secrets.emplace_back(value);
+        }
+    }
+}
+
+void setNetworkVariables(const Draft& draft) {
+    ProcessSpec& process = draft.plan.process;
+    if (draft.layout.has(SandboxPath(egressSocketPath))) {
+        setVariable(process, "SANDBOX_EGRESS_SOCKET", egressSocketPath);
+    }
+    for (const CredentialPlan& planned : draft.plan.network.credentials) {
+        const Credential& credential = planned.credential;
+        setVariable(process, credential.secret, "sandboxd-placeholder");
+        setVariable(process, credential.urlVariable,
+                    fmt::format("http://127.0.0.1:{}{}", planned.port, credential.url.path));
+    }
+    if (const auto& service = draft.job.service) {
+        if (service->port) {
+            setVariable(process, "SANDBOX_PORT", std::to_string(*service->port));
+        }
+        if (service->transport == Transport::UnixSocket) {
+            setVariable(process, "SANDBOX_SOCKET", fmt::format("{}/{}", serviceSocketDirectory, serviceSocketName));
+        }
+    }
+}
+
+SandboxPath startingDirectory(const Draft& draft) {
+    if (draft.job.request.workload) {
+        return SandboxPath(draft.job.service ? "/workspace/app" : "/workspace/input");
+    }
+    if (draft.project) {
+        return SandboxPath(draft.project->native());
+    }
+    const std::vector<SandboxPath>& writable = draft.policy.filesystem.writable;
+    return writable.empty() ? SandboxPath("/tmp") : writable.front();
+}
+
+} // namespace
+
+std::string homeInside(const Policy& policy) {
+    const auto found = policy.process.environment.find("HOME");
+    return found == policy.process.environment.end() ? "/home/sandbox" : found->second;
+}
+
+void applyCommand(Plan& plan, const Policy& policy, const rpc::CommandRequest& request) {
+    ProcessSpec& process = plan.process;
+    if (request.command.empty()) {
+        throw Error("there is no command to run", "give one after --");
+    }
+    process.command = request.command;
+    process.terminal = request.terminal.has_value();
+    if (request.terminal && !policy.process.environment.contains("TERM")) {
+        setVariable(process, "TERM", request.terminal->type);
+    }
+    for (const std::string& asked : request.environment) {
+        admitVariable(plan, policy, request, asked);
+    }
+    if (request.workdir) {
+        process.directory =
+            SandboxPath((HostPath(process.directory.string()) / *request.workdir).lexically_normal().native());
+    }
+    const auto holdsNul = [](const std::string& text) { return text.find('\0') != std::string::npos; };
+    if (std::ranges::any_of(process.command, holdsNul) || std::ranges::any_of(process.environment, holdsNul)) {
+        throw Error("an argument or a variable holds a NUL byte, which no program can be given");
+    }
+    if (request.timeoutSeconds == 0) {
+        throw Error("the timeout must be at least 1 second");
+    }
+    if (request.timeoutSeconds && request.timeoutSeconds > plan.timeoutSeconds) {
+        plan.notices.push_back(fmt::format("the timeout stays {} s: --timeout can only lower the policy's",
+                                           plan.timeoutSeconds.value_or(0)));
+    }
+}
+
+void planProcess(Draft& draft) {
+    ProcessSpec& process = draft.plan.process;
+    process.directory = startingDirectory(draft);
+    setVariable(process, "PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin");
+    setVariable(process, "HOME", homeInside(draft.policy));
+    if (const auto port = draft.plan.network.proxyPort) {
+        for (const auto& [name, value] : proxyEnvironment(*port)) {
+            setVariable(process, name, value);
+        }
+    }
+    for (const auto& [name, value] : draft.policy.process.environment) {
+        setVariable(process, name, value);
+    }
+    setVariable(process, "SANDBOX_RUNTIME", nameOf(draft.job.request.runtime));
+    setNetworkVariables(draft);
+    applyCommand(draft.plan, draft.policy, draft.job.request);
+}
+
+} // namespace sandboxd
