@@ -34,8 +34,8 @@ endfunction()
 function(sandboxd_helper name)
     cmake_parse_arguments(arg "" "" "SOURCES" ${ARGN})
     add_executable(${name} ${arg_SOURCES})
-    target_link_libraries(${name} PRIVATE helper_base)
-    target_link_options(${name} PRIVATE -static-pie)
+    # Not a link option: CMake's own -pie would follow it, and win.
+    target_link_libraries(${name} PRIVATE helper_base -static-pie)
     set_target_properties(${name} PROPERTIES SANDBOXD_STATIC ON
                           RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/libexec/sandboxd)
     install(TARGETS ${name} DESTINATION libexec/sandboxd)

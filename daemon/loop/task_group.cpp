@@ -10,7 +10,6 @@
 #include <boost/asio/experimental/parallel_group.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/post.hpp>
-#include <boost/asio/steady_timer.hpp>
 #include <boost/asio/this_coro.hpp>
 #include <boost/asio/use_awaitable.hpp>
 #include <list>
@@ -97,18 +96,21 @@ Task<> TaskGroup::stop() {
     co_await join();
 }
 
-Task<bool> finishesWithin(Clock::duration limit, Task<> work) {
+Task<bool> finishesBefore(Task<> rival, Task<> work) {
     const auto executor = co_await asio::this_coro::executor;
-    asio::steady_timer timer(executor, limit);
     auto race = asio::experimental::make_parallel_group(asio::co_spawn(executor, std::move(work), asio::deferred),
-                                                        timer.async_wait(asio::deferred));
+                                                        asio::co_spawn(executor, std::move(rival), asio::deferred));
     const asio::experimental::wait_for_one firstWins;
     const auto outcome = co_await std::move(race).async_wait(firstWins, asio::use_awaitable);
-    const auto& [order, failure, timerError] = outcome;
-    if (failure && (order[0] == 0 || timerError)) {
+    const auto& [order, failure, rivalFailure] = outcome;
+    if (failure && (order[0] == 0 || rivalFailure)) {
         std::rethrow_exception(failure);
     }
     co_return !failure;
+}
+
+Task<bool> finishesWithin(Clock::duration limit, Task<> work) {
+    return finishesBefore(sleepFor(limit), std::move(work));
 }
 
 Task<> withCleanup(Task<> work, Task<> cleanup) {

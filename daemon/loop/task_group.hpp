@@ -29,6 +29,9 @@ private:
     std::shared_ptr<Members> members_;
 };
 
+/// Runs both, and cancels the one that is left when the other ends. False if that was `work`.
+Task<bool> finishesBefore(Task<> rival, Task<> work);
+
 /// Runs `work`, and cancels it after `limit`. False if it had to.
 Task<bool> finishesWithin(Clock::duration limit, Task<> work);
 

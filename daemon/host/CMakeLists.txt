@@ -1,0 +1,1 @@
+sandboxd_library(daemon_host PUBLIC daemon_launch)

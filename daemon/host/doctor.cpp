@@ -1,0 +1,37 @@
+#include "daemon/host/doctor.hpp"
+
+#include "daemon/cgroup/cgroups.hpp"
+#include "daemon/host/local_files.hpp"
+#include "daemon/plan/plan.hpp"
+
+namespace sandboxd {
+namespace {
+
+rpc::Finding findIdentity(const HostAbilities& abilities) {
+    if (!abilities.realRoot) {
+        return {.name = "unprivileged", .works = true, .mechanism = "the daemon runs as an ordinary user"};
+    }
+    return {.name = "unprivileged", .reason = realRootCaveat, .remedy = "run sandboxd as an ordinary user"};
+}
+
+} // namespace
+
+rpc::DoctorResult examineHost(const HostAbilities& abilities, const OwnPaths& own) {
+    rpc::DoctorResult result{.ok = abilities.bwrap.works,
+                             .runtimes = {abilities.bwrap, abilities.unshare},
+                             .host = {findIdentity(abilities), abilities.landlock, cgroup::lingering()}};
+    LocalFiles files;
+    const std::map<Control, const rpc::Finding*> controllers{{Control::Memory, &abilities.memory},
+                                                             {Control::Processes, &abilities.processes},
+                                                             {Control::Cpu, &abilities.cpu}};
+    for (const rpc::ControlFate& fate : makePlan(Job(), abilities, own, files).controls) {
+        // A plan names a controller with its policy's figure, and this is about no policy.
+        const auto controller = controllers.find(fate.control);
+        const auto& mechanism =
+            fate.effective && controller != controllers.end() ? controller->second->mechanism : fate.mechanism;
+        result.controls.push_back({nameOf(fate.control), fate.effective, mechanism, fate.reason, fate.remedy});
+    }
+    return result;
+}
+
+} // namespace sandboxd

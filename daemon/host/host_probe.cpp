@@ -1,0 +1,126 @@
+#include "daemon/host/host_probe.hpp"
+
+#include "common/sys/error.hpp"
+#include "common/sys/file.hpp"
+#include "daemon/host/diagnosis.hpp"
+#include "daemon/host/local_files.hpp"
+#include "daemon/jail/landlock.hpp"
+#include "daemon/loop/workers.hpp"
+#include "daemon/plan/layout.hpp"
+
+#include <algorithm>
+#include <linux/seccomp.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+namespace sandboxd {
+namespace {
+
+std::string versionOf(const HostPath& bubblewrap) {
+    const Fd output = memoryFile("");
+    Process(SpawnOptions{.command = {bubblewrap, "--version"}, .descriptors = {-1, output.get(), -1}}).wait();
+    const std::string text = readFile(procPath(output.get()));
+    return text.substr(0, text.find('\n'));
+}
+
+rpc::Finding findSeccomp() {
+    std::uint32_t action = SECCOMP_RET_ERRNO;
+    if (::syscall(SYS_seccomp, SECCOMP_GET_ACTION_AVAIL, 0, &action) == 0) {
+        return {.name = "seccomp", .works = true, .mechanism = "a seccomp filter"};
+    }
+    return {.name = "seccomp",
+            .reason = "this kernel has no seccomp filters",
+            .remedy = "boot a kernel with CONFIG_SECCOMP_FILTER"};
+}
+
+rpc::Finding findLandlock() {
+    if (jail::canCloseAbstractSockets()) {
+        return {.name = "landlock", .works = true, .mechanism = "closes the host's abstract sockets"};
+    }
+    return {.name = "landlock",
+            .reason = "with network.mode unrestricted, the host's abstract sockets stay open",
+            .remedy = "boot Linux 6.12 or later, with landlock in its lsm= list"};
+}
+
+bool hasFurtherGroups() {
+    std::vector<gid_t> groups(static_cast<std::size_t>(::getgroups(0, nullptr)));
+    checked(::getgroups(static_cast<int>(groups.size()), groups.data()), "read the daemon's groups");
+    return std::ranges::any_of(groups, [](gid_t group) { return group != ::getegid(); });
+}
+
+HostAbilities plainFacts() {
+    rlimit openFiles{};
+    checked(::getrlimit(RLIMIT_NOFILE, &openFiles), "read the limit on open files");
+    return {.bubblewrap = findProgram("bwrap").value_or(""),
+            .seccomp = findSeccomp(),
+            .landlock = findLandlock(),
+            .realRoot = ::getuid() == 0,
+            .furtherGroups = hasFurtherGroups(),
+            .maxOpenFiles = openFiles.rlim_max};
+}
+
+Blueprint trialBlueprint(Runtime runtime, HostPath bubblewrap) {
+    return {.jail = {.runtime = runtime,
+                     .bubblewrap = std::move(bubblewrap),
+                     .root = {madeUp(EntryKind::Terminals, "/dev/pts"), madeUp(EntryKind::Directory, "/proc")},
+                     .scratchBytes = 1 << 20,
+                     .ownKeyring = false}};
+}
+
+} // namespace
+
+HostProbe::HostProbe(Workshop workshop) : workshop_(workshop), probing_(workshop.loop) {
+    probing_.spawn(probe());
+}
+
+Task<std::shared_ptr<const HostAbilities>> HostProbe::abilities(Clock::duration maxAge) {
+    if (!known_ || Clock::now() - probed_ > maxAge) {
+        if (probing_.size() == 0) {
+            probing_.spawn(probe());
+        }
+        co_await probing_.join();
+    }
+    if (!known_) {
+        throw Error("the host could not be probed", "the daemon's log says why");
+    }
+    co_return known_;
+}
+
+Task<rpc::Finding> HostProbe::tryRuntime(Runtime runtime, HostPath bubblewrap) {
+    Jail jail(workshop_, trialBlueprint(runtime, bubblewrap), "trial");
+    std::optional<std::string> failure;
+    try {
+        co_await jail.prepare(newId());
+    } catch (const std::exception& error) {
+        failure = error.what();
+    }
+    co_await jail.dismantle();
+    auto judge = [&]() -> rpc::Finding {
+        if (LocalFiles files; failure) {
+            return diagnoseRuntime(runtime, *failure, files);
+        }
+        return {.name = nameOf(runtime),
+                .works = true,
+                .mechanism = runtime == Runtime::Bwrap ? versionOf(bubblewrap) : "built in; partial"};
+    };
+    co_return co_await workshop_.quick.run(judge);
+}
+
+Task<> HostProbe::probe() {
+    auto gather = plainFacts;
+    HostAbilities found = co_await workshop_.quick.run(gather);
+    found.bwrap = missingBubblewrap();
+    if (!found.bubblewrap.empty()) {
+        found.bwrap = co_await tryRuntime(Runtime::Bwrap, found.bubblewrap);
+    }
+    found.unshare = co_await tryRuntime(Runtime::Unshare, found.bubblewrap);
+    const cgroup::Support support = co_await workshop_.cgroups.probe();
+    found.memory = support.memory;
+    found.processes = support.processes;
+    found.cpu = support.cpu;
+    known_ = std::make_shared<const HostAbilities>(std::move(found));
+    probed_ = Clock::now();
+}
+
+} // namespace sandboxd

@@ -1,0 +1,123 @@
+#include "daemon/host/local_files.hpp"
+
+#include "common/sys/error.hpp"
+#include "common/sys/file.hpp"
+#include "daemon/files/git_guard.hpp"
+
+#include <algorithm>
+#include <array>
+#include <dirent.h>
+#include <mntent.h>
+#include <unistd.h>
+
+namespace sandboxd {
+namespace {
+
+constexpr std::size_t maxLinks = 40;
+
+FileKind kindOfMode(mode_t mode) {
+    switch (mode & S_IFMT) {
+    case S_IFDIR:
+        return FileKind::Directory;
+    case S_IFREG:
+        return FileKind::Regular;
+    case S_IFLNK:
+        return FileKind::Link;
+    case S_IFCHR:
+    case S_IFBLK:
+        return FileKind::Device;
+    default:
+        return FileKind::Other;
+    }
+}
+
+} // namespace
+
+const LocalFiles::Node& LocalFiles::look(const std::string& path) {
+    static const uid_t user = ::geteuid();
+    static const gid_t group = ::getegid();
+    const auto [found, isNew] = seen_.try_emplace(path);
+    if (struct stat status{}; isNew) {
+        found->second = ::lstat(path.empty() ? "/" : path.c_str(), &status) < 0
+                            ? Node{.error = errno}
+                            : Node{kindOfMode(status.st_mode),
+                                   0,
+                                   {status.st_dev, status.st_ino},
+                                   status.st_uid == user && status.st_gid == group};
+    }
+    return found->second;
+}
+
+// Resolves the path by hand, since the planner must know where each link on the way lies.
+HostFile LocalFiles::inspect(const HostPath& path) {
+    std::vector<HostPath> links;
+    std::string resolved;
+    for (std::string rest = path.native(); !rest.empty();) {
+        const std::size_t slash = std::min(rest.find('/'), rest.size());
+        const std::string name = rest.substr(0, slash);
+        rest.erase(0, slash + 1);
+        if (name == "..") {
+            resolved.erase(std::min(resolved.rfind('/'), resolved.size()));
+        } else if (!name.empty() && name != ".") {
+            const std::size_t parent = resolved.size();
+            resolved.append("/").append(name);
+            if (look(resolved).kind == FileKind::Link) {
+                if (links.size() == maxLinks) {
+                    return {.path = resolved, .error = ELOOP};
+                }
+                const std::string target = linkTarget(links.emplace_back(resolved));
+                resolved.resize(target.starts_with('/') ? 0 : parent);
+                rest.insert(0, target + '/');
+            }
+        }
+    }
+    const Node& node = look(resolved);
+    return {resolved.empty() ? "/" : resolved, node.kind, node.error, node.identity, node.own, std::move(links)};
+}
+
+std::vector<DirectoryEntry> LocalFiles::list(const HostPath& directory, std::size_t limit) {
+    std::vector<DirectoryEntry> entries;
+    const std::unique_ptr<DIR, int (*)(DIR*)> stream(::opendir(directory.c_str()), ::closedir);
+    for (const dirent* entry = nullptr; stream && entries.size() < limit && (entry = ::readdir(stream.get()));) {
+        const std::string name = entry->d_name;
+        if (name != "." && name != "..") {
+            entries.push_back(
+                {name, entry->d_type == DT_UNKNOWN ? look(directory / name).kind : kindOfMode(DTTOIF(entry->d_type))});
+        }
+    }
+    std::ranges::sort(entries, {}, &DirectoryEntry::name);
+    return entries;
+}
+
+std::string LocalFiles::linkTarget(const HostPath& link) {
+    std::error_code failure;
+    std::string target = std::filesystem::read_symlink(link, failure);
+    if (failure) {
+        throw SystemError(failure.value(), "read the link", link.native());
+    }
+    return target;
+}
+
+std::string LocalFiles::contents(const HostPath& file) {
+    return ::access(file.c_str(), R_OK) == 0 ? readFile(file, 16 << 20) : "";
+}
+
+std::vector<HostMount> LocalFiles::mounts() {
+    const std::unique_ptr<FILE, int (*)(FILE*)> table(::setmntent("/proc/self/mounts", "re"), ::endmntent);
+    if (!table) {
+        throwErrno("read the mount table");
+    }
+    std::vector<HostMount> found;
+    std::array<char, 16384> buffer{};
+    for (mntent entry{}; ::getmntent_r(table.get(), &entry, buffer.data(), buffer.size()) != nullptr;) {
+        found.push_back({entry.mnt_dir, entry.mnt_type});
+    }
+    return found;
+}
+
+Repository LocalFiles::repository(const HostPath& project) {
+    files::GitLayout layout = files::findGitLayout(project);
+    return {std::move(layout.outside), std::move(layout.readOnly), std::move(layout.notices)};
+}
+
+} // namespace sandboxd

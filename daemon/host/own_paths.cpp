@@ -1,0 +1,55 @@
+#include "daemon/host/own_paths.hpp"
+
+#include "common/sys/error.hpp"
+#include "common/sys/file.hpp"
+#include "common/sys/installation.hpp"
+#include "common/sys/process.hpp"
+#include "common/sys/user_paths.hpp"
+#include "daemon/loop/log.hpp"
+
+#include <set>
+#include <unistd.h>
+
+namespace sandboxd {
+namespace {
+
+std::set<HostPath> sessionPaths() {
+    const std::string user = std::to_string(::geteuid());
+    std::set<HostPath> paths{"/tmp/sandboxd-" + user};
+    for (const HostPath runtime : {environmentVariable("XDG_RUNTIME_DIR").value_or(""), "/run/user/" + user}) {
+        if (runtime.is_absolute()) {
+            paths.insert({runtime / "bus", runtime / "systemd", runtime / "sandboxd"});
+        }
+    }
+    const std::string bus = environmentVariable("DBUS_SESSION_BUS_ADDRESS").value_or("");
+    if (constexpr std::string_view prefix = "unix:path="; bus.starts_with(prefix)) {
+        paths.insert(bus.substr(0, bus.find_first_of(",;")).substr(prefix.size()));
+    }
+    return paths;
+}
+
+} // namespace
+
+OwnPaths findOwnPaths(const HostPath& socket, const HostPath& stateDirectory,
+                      const std::vector<HostPath>& policyDirectories) {
+    try {
+        ensureOwnDirectory(user_paths::secrets());
+    } catch (const Error& error) {
+        log::debug("{}", error.what());
+    }
+    // The default places count too: another daemon of the same user's may be there.
+    std::set<HostPath> unreachable = sessionPaths();
+    unreachable.insert({socket, stateDirectory, user_paths::defaultStateDirectory(), user_paths::secrets()});
+
+    std::set<HostPath> unchangeable(policyDirectories.begin(), policyDirectories.end());
+    unchangeable.insert({user_paths::configDirectory(), user_paths::policies(), user_paths::configHome() / "systemd",
+                         user_paths::configHome() / "systemd/user", user_paths::dataHome() / "systemd",
+                         installation::program("sandboxd"), installation::program("sandboxctl"),
+                         installation::helper("sandboxd-init").parent_path(), installation::policyCatalog()});
+    return {user_paths::home(),
+            installation::helper("sandboxd-connect"),
+            {unreachable.begin(), unreachable.end()},
+            {unchangeable.begin(), unchangeable.end()}};
+}
+
+} // namespace sandboxd

@@ -1,0 +1,1 @@
+sandboxd_library(daemon_launch PUBLIC daemon_plan daemon_cgroup daemon_files daemon_jail daemon_loop daemon_seccomp)

@@ -1,0 +1,74 @@
+#include "daemon/launch/confirm.hpp"
+
+#include "common/policy/policy.hpp"
+#include "common/sys/error.hpp"
+#include "common/sys/file.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/statvfs.h>
+
+namespace sandboxd {
+namespace {
+
+void requireConfirmed(bool holds, std::string_view what) {
+    if (!holds) {
+        throw Error(fmt::format("the runtime did not give the sandbox {}", what), "see: sandboxctl doctor");
+    }
+}
+
+/// The number after `name` in a file of /proc.
+std::uint64_t procField(const std::string& text, const std::string& name, int base) {
+    const std::size_t at = text.find('\n' + name + ":\t");
+    if (at == std::string::npos) {
+        throw Error("the kernel does not report the sandbox's " + name);
+    }
+    return std::stoull(text.substr(at + name.size() + 3, 24), nullptr, base);
+}
+
+void confirmNamespaces(const HostPath& process, const JailSpec& spec) {
+    for (const std::string_view name : {"user", "mnt", "pid", "ipc", "uts", "cgroup", "net"}) {
+        const bool own = std::filesystem::read_symlink(process / "ns" / name) !=
+                         std::filesystem::read_symlink(HostPath("/proc/self/ns") / name);
+        requireConfirmed(own || (name == "net" && !spec.ownNetwork), fmt::format("its own {} namespace", name));
+    }
+}
+
+void confirmRoot(const HostPath& process) {
+    const Fd root = openFile(process / "root", O_PATH | O_DIRECTORY);
+    struct statvfs mount{};
+    checked(::fstatvfs(root.get(), &mount), "examine the sandbox's root");
+    requireConfirmed((mount.f_flag & ST_RDONLY) != 0 &&
+                         statOf(root.get()).st_dev != statOf(openFile("/", O_PATH).get()).st_dev,
+                     "a read-only root of its own");
+}
+
+void confirmPrivileges(const HostPath& process, const JailSpec& spec) {
+    const std::string status = readFile(process / "status");
+    requireConfirmed(procField(status, "NoNewPrivs", 10) == 1, "no_new_privs");
+    requireConfirmed(std::stoull(readFile(process / "uid_map")) == spec.user &&
+                         std::stoull(readFile(process / "gid_map")) == spec.group,
+                     "its user and group");
+    if (spec.runtime == Runtime::Bwrap) {
+        std::uint64_t kept = 0;
+        for (const std::string& name : spec.capabilities) {
+            kept |= std::uint64_t{1} << static_cast<unsigned>(capabilityNumber(name));
+        }
+        requireConfirmed(procField(status, "CapPrm", 16) == kept, "exactly the capabilities of its policy");
+    }
+}
+
+} // namespace
+
+pid_t pidOf(int pidfd) {
+    return static_cast<pid_t>(procField(readFile("/proc/self/fdinfo/" + std::to_string(pidfd)), "Pid", 10));
+}
+
+void confirmIsolation(pid_t init, const JailSpec& spec) {
+    const HostPath process = "/proc/" + std::to_string(init);
+    confirmPrivileges(process, spec);
+    confirmNamespaces(process, spec);
+    confirmRoot(process);
+}
+
+} // namespace sandboxd

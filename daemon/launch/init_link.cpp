@@ -1,0 +1,167 @@
+#include "daemon/launch/init_link.hpp"
+
+#include "common/sys/error.hpp"
+#include "common/sys/process.hpp"
+
+#include <csignal>
+#include <netinet/in.h>
+#include <sys/socket.h>
+
+namespace sandboxd {
+namespace {
+
+using jail::Word;
+
+constexpr auto socketPatience = std::chrono::seconds(10);
+
+template <typename Value>
+std::optional<Value> socketOption(int socket, int name) {
+    Value value{};
+    socklen_t size = sizeof value;
+    return ::getsockopt(socket, SOL_SOCKET, name, &value, &size) == 0 ? std::optional(value) : std::nullopt;
+}
+
+bool isSeccompListener(const Fd& file) {
+    std::error_code failure;
+    return std::filesystem::read_symlink(procPath(file.get()), failure) == "anon_inode:seccomp notify";
+}
+
+} // namespace
+
+InitLink::InitLink(Loop& loop, AsyncChannel channel, Fd pidfd, int socket)
+    : loop_(loop),
+      channel_(std::move(channel)),
+      pidfd_(loop, std::move(pidfd)),
+      network_(socketOption<std::uint64_t>(socket, SO_NETNS_COOKIE)),
+      delivered_(loop),
+      dead_(loop),
+      tasks_(loop) {
+    tasks_.spawn(listen());
+    tasks_.spawn(watch());
+}
+
+std::shared_ptr<JailedProcess> InitLink::start(const ProcessSpec& process, const std::array<Fd, 3>& streams) {
+    const Fd document = jail::writeDocument(process);
+    if (isDead() || !channel_.send(Word::Start, started_, 0,
+                                   {document.get(), streams[0].get(), streams[1].get(), streams[2].get()})) {
+        throw Error("the sandbox has ended");
+    }
+    auto made = std::make_shared<JailedProcess>(loop_);
+    made->number = started_++;
+    processes_.emplace(made->number, made);
+    return made;
+}
+
+void InitLink::signal(const JailedProcess& process, int number) {
+    channel_.send(Word::Signal, process.number, number);
+}
+
+Task<Fd> InitLink::socket(int family) {
+    if (!network_) {
+        throw Error("this kernel cannot tell which network a socket belongs to", "use Linux 5.14 or later");
+    }
+    SocketStock& stock = stockOf(family);
+    while (stock.sockets.empty()) {
+        if (!stock.ordered) {
+            stock.ordered = !isDead() && channel_.send(Word::OpenSockets, 0, family);
+        }
+        delivered_.reset();
+        const bool answered = stock.ordered && co_await delivered_.waitFor(socketPatience);
+        if (!answered || isDead()) {
+            throw Error("the sandbox gave no socket of its network");
+        }
+    }
+    Fd socket = std::move(stock.sockets.back());
+    // An empty one stays, and tells every later caller that the init has none of this family.
+    if (!socket) {
+        throw Error("the sandbox's network has no such address family");
+    }
+    stock.sockets.pop_back();
+    co_return socket;
+}
+
+void InitLink::stock(jail::Message message) {
+    const auto found = stocks_.find(message.value);
+    if (found == stocks_.end() || !std::exchange(found->second.ordered, false)) {
+        return;
+    }
+    std::erase_if(message.descriptors, [&](const Fd& socket) {
+        return socketOption<std::uint64_t>(socket.get(), SO_NETNS_COOKIE) != network_ ||
+               socketOption<int>(socket.get(), SO_DOMAIN) != message.value ||
+               socketOption<int>(socket.get(), SO_PROTOCOL) != IPPROTO_TCP;
+    });
+    message.descriptors.resize(std::max<std::size_t>(message.descriptors.size(), 1));
+    found->second.sockets = std::move(message.descriptors);
+    delivered_.set();
+}
+
+void InitLink::hear(jail::Message message) {
+    if (message.word == Word::Sockets) {
+        stock(std::move(message));
+        return;
+    }
+    const auto found = processes_.find(message.subject);
+    if (found == processes_.end()) {
+        return;
+    }
+    JailedProcess& process = *found->second;
+    if (message.word == Word::Exited) {
+        process.status = message.value;
+    } else if (!process.answer) {
+        process.answer = message.word;
+        process.error = message.value;
+        if (!message.descriptors.empty() && isSeccompListener(message.descriptors.front())) {
+            process.listener = std::move(message.descriptors.front());
+        }
+    }
+    process.answered.set();
+    if (message.word != Word::Started) {
+        process.ended.set();
+        processes_.erase(found);
+    }
+}
+
+Task<> InitLink::listen() {
+    try {
+        while (true) {
+            auto message = co_await channel_.next();
+            if (!message) {
+                break;
+            }
+            hear(std::move(*message));
+        }
+    } catch (const Error&) { // NOLINT(bugprone-empty-catch): a descriptor was lost, so the sandbox ends
+    }
+    kill();
+}
+
+Task<> InitLink::watch() {
+    co_await pidfd_.readable();
+    try {
+        while (auto message = channel_.nextWithoutWaiting()) {
+            hear(std::move(*message));
+        }
+    } catch (const Error&) { // NOLINT(bugprone-empty-catch): its processes count as gone down with it
+    }
+    for (const auto& [number, process] : std::exchange(processes_, {})) {
+        process->answered.set();
+        process->ended.set();
+    }
+    dead_.set();
+    delivered_.set();
+}
+
+void InitLink::kill() {
+    signalPidfd(pidfd_.get(), SIGKILL);
+}
+
+Task<> InitLink::close() {
+    kill();
+    co_await death();
+    co_await tasks_.stop();
+    stocks_.clear();
+    channel_.close();
+    pidfd_.close();
+}
+
+} // namespace sandboxd

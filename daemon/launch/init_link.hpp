@@ -1,0 +1,74 @@
+#pragma once
+
+#include "daemon/launch/async_channel.hpp"
+#include "daemon/loop/task_group.hpp"
+#include "daemon/loop/waiting.hpp"
+
+#include <array>
+#include <map>
+#include <memory>
+
+namespace sandboxd {
+
+/// A process that the init was asked to start.
+struct JailedProcess {
+    explicit JailedProcess(Loop& loop) : answered(loop), ended(loop) {}
+
+    std::uint32_t number = 0;
+    Latch answered;
+    /// Started, or why not. None if the sandbox ended first.
+    std::optional<jail::Word> answer;
+    int error = 0;
+    /// Where its denied calls arrive.
+    Fd listener;
+
+    Latch ended;
+    /// As from wait(2). None if it went down with the sandbox.
+    std::optional<int> status;
+};
+
+/// All dealings with a running init. Nothing that it says is dangerous to believe: its end is seen through a pidfd,
+/// and each descriptor that it sends is checked.
+class InitLink {
+public:
+    /// `socket` is any socket of the sandbox's network.
+    InitLink(Loop& loop, AsyncChannel channel, Fd pidfd, int socket);
+
+    std::shared_ptr<JailedProcess> start(const ProcessSpec& process, const std::array<Fd, 3>& streams);
+    void signal(const JailedProcess& process, int number);
+    /// A new TCP socket of the sandbox's network.
+    Task<Fd> socket(int family);
+
+    /// The kernel ends every process of the sandbox with its init.
+    void kill();
+    [[nodiscard]] bool isDead() const { return dead_.isSet(); }
+    /// Ends when no process of the sandbox is left.
+    Task<> death() { return dead_.wait(); }
+    /// Await it before destruction.
+    Task<> close();
+
+private:
+    struct SocketStock {
+        std::vector<Fd> sockets;
+        bool ordered = false;
+    };
+
+    Task<> listen();
+    Task<> watch();
+    void hear(jail::Message message);
+    void stock(jail::Message message);
+    SocketStock& stockOf(int family) { return stocks_[family]; }
+
+    Loop& loop_;
+    AsyncChannel channel_;
+    AsyncFd pidfd_;
+    std::optional<std::uint64_t> network_;
+    std::map<std::uint32_t, std::shared_ptr<JailedProcess>> processes_;
+    std::uint32_t started_ = 0;
+    std::map<int, SocketStock> stocks_;
+    Latch delivered_;
+    Latch dead_;
+    TaskGroup tasks_;
+};
+
+} // namespace sandboxd

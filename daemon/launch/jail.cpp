@@ -1,0 +1,197 @@
+#include "daemon/launch/jail.hpp"
+
+#include "common/sys/error.hpp"
+#include "common/sys/file.hpp"
+#include "common/sys/installation.hpp"
+#include "daemon/launch/confirm.hpp"
+#include "daemon/loop/workers.hpp"
+
+#include <algorithm>
+#include <boost/algorithm/string/trim.hpp>
+#include <csignal>
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <poll.h>
+#include <sys/random.h>
+#include <sys/vfs.h>
+
+namespace sandboxd {
+namespace {
+
+constexpr auto preparationLimit = std::chrono::minutes(2);
+
+} // namespace
+
+std::string newId() {
+    std::uint64_t bits = 0;
+    checked(::getrandom(&bits, sizeof bits, 0), "draw an id");
+    return fmt::format("{:012x}", bits >> 16U);
+}
+
+Jail::Jail(Workshop workshop, Blueprint blueprint, std::string description)
+    : workshop_(workshop), blueprint_(std::move(blueprint)), description_(std::move(description)) {}
+
+Task<> Jail::prepare(std::string name, std::vector<OverlayPlan> overlays) {
+    Task<> work = assemble(std::move(name), std::move(overlays));
+    ready_ = co_await finishesWithin(preparationLimit, std::move(work));
+    if (!ready_) {
+        throw Error("the sandbox was not ready within two minutes", "check that no mounted file system hangs");
+    }
+}
+
+Task<> Jail::assemble(std::string name, std::vector<OverlayPlan> overlays) {
+    co_await startSpawner();
+    // The spawner builds the root meanwhile, and starts nothing before it is told to.
+    if (const auto& planned = blueprint_.cgroup) {
+        const cgroup::Limits limits{planned->memoryBytes, planned->tasks, planned->cpus};
+        cgroup_ = co_await workshop_.cgroups.enclose(spawner_->pid(), name, description_, limits);
+    }
+    co_await collectRoot(std::move(overlays));
+    co_await launch();
+}
+
+Task<> Jail::startSpawner() {
+    complaints_ = memoryFile("");
+    const Fd theirs = spawnerChannel_.open(workshop_.loop);
+    spawnerChannel_.send(jail::Word::Build, 0, 0, {jail::writeDocument(blueprint_.jail).get()});
+    auto spawn = [&] {
+        spawner_.emplace(SpawnOptions{.command = {installation::helper("sandboxd-spawner")},
+                                      .environment = std::vector<std::string>(),
+                                      .descriptors = {-1, -1, complaints_.get(), theirs.get()},
+                                      .newSession = true});
+        if (blueprint_.filter) {
+            filter_ = seccomp::filterFor(blueprint_.filter->syscalls, blueprint_.filter->hideGroups);
+        }
+    };
+    co_await workshop_.quick.run(spawn);
+}
+
+Task<> Jail::collectRoot(std::vector<OverlayPlan> overlays) {
+    while (true) {
+        auto message = co_await spawnerChannel_.next();
+        if (!message) {
+            fail();
+        }
+        if (message->word == jail::Word::Built) {
+            co_return;
+        }
+        const RootEntry& entry = blueprint_.jail.root.at(message->subject);
+        if (message->word == jail::Word::ViewSkipped) {
+            notices_.push_back(entry.source + " is left empty: its file system cannot be shown through an overlay");
+        } else if (message->word == jail::Word::Listening) {
+            egress_ = std::move(message->descriptors.at(0));
+        } else {
+            storage_[entry.inside] = std::move(message->descriptors.at(0));
+        }
+        if (message->word == jail::Word::CopyWanted) {
+            const OverlayPlan& overlay = *std::ranges::find(overlays, entry.inside, &OverlayPlan::inside);
+            auto copy = [&] { return files::copyForOverlay(overlay.host, storage(entry.inside), overlay.hidden); };
+            auto baseline = co_await workshop_.bulk.run(copy);
+            baselines_[entry.inside] = std::move(baseline);
+            notices_.push_back(entry.source + " was copied, since no overlay can be mounted on it; the copy counts "
+                                              "towards filesystem.maxWorkspaceMb");
+            spawnerChannel_.send(jail::Word::Copied);
+        }
+    }
+}
+
+Task<> Jail::launch() {
+    AsyncChannel channel;
+    {
+        const Fd theirs = channel.open(workshop_.loop);
+        std::vector descriptors{theirs.get()};
+        if (cgroup_) {
+            descriptors.push_back(cgroup_->workDirectory());
+        }
+        spawnerChannel_.send(jail::Word::Launch, 0, 0, descriptors);
+    }
+    const jail::InitSpec spec{blueprint_.confinement, filter_ ? filter_->observed : "", filter_ ? filter_->plain : ""};
+    channel.send(jail::Word::Configure, 0, 0, {jail::writeDocument(spec).get()});
+
+    auto ready = co_await channel.next();
+    if (!ready || ready->word != jail::Word::Ready) {
+        // Whoever failed may not have said why yet, but has once the spawner is gone.
+        spawnerChannel_.send(jail::Word::Abandon);
+        co_await spawnerChannel_.next();
+        fail();
+    }
+    const pid_t pid = pidOf(ready->descriptors.at(0).get());
+    confirmIsolation(pid, blueprint_.jail);
+    if (cgroup_ && !cgroup_->holds(pid)) {
+        throw Error("the sandbox is not in its cgroup", "see: sandboxctl doctor");
+    }
+    mountTable_ = openFile(fmt::format("/proc/{}/mountinfo", pid), O_RDONLY);
+    terminals_ = std::move(ready->descriptors.at(1));
+    init_ = std::make_unique<InitLink>(workshop_.loop, std::move(channel), std::move(ready->descriptors.at(0)),
+                                       ready->descriptors.at(2).get());
+    complaints_.reset();
+}
+
+void Jail::fail() const {
+    const std::string text = boost::algorithm::trim_copy(readFile(procPath(complaints_.get())));
+    throw Error(text.empty() ? "the sandbox's helpers ended before it was ready; see: sandboxctl doctor" : text);
+}
+
+Task<> Jail::dismantle() {
+    ready_ = false;
+    if (init_) {
+        co_await init_->close();
+    } else if (spawner_) {
+        spawner_->signal(SIGKILL); // it may be stuck in a mount
+    }
+    // Seeing the spawner leave by its channel needs no new descriptor, of which there may be none.
+    spawnerChannel_.send(jail::Word::Abandon);
+    for (bool open = spawner_.has_value(); open;) {
+        const auto message = co_await spawnerChannel_.next();
+        open = message.has_value();
+    }
+    spawnerChannel_.close();
+    // The last holder of a mount pays for freeing it.
+    auto held = std::make_optional(
+        std::tuple(std::exchange(storage_, {}), std::move(mountTable_), std::move(terminals_), std::move(egress_)));
+    auto release = [&] {
+        spawner_.reset();
+        held.reset();
+    };
+    co_await workshop_.quick.run(release);
+    if (const auto cgroup = std::move(cgroup_)) {
+        co_await cgroup->remove();
+    }
+}
+
+int Jail::storage(const SandboxPath& inside) const {
+    const auto found = storage_.find(inside);
+    if (found == storage_.end()) {
+        throw Error("the sandbox has ended");
+    }
+    return found->second.get();
+}
+
+std::shared_ptr<const files::CopyBaseline> Jail::baseline(const SandboxPath& inside) const {
+    const auto found = baselines_.find(inside);
+    return found == baselines_.end() ? nullptr : found->second;
+}
+
+bool Jail::isScratchFull() const {
+    struct statfs usage{};
+    return !storage_.empty() && ::fstatfs(storage_.begin()->second.get(), &usage) == 0 &&
+           (usage.f_bavail == 0 || usage.f_ffree == 0);
+}
+
+cgroup::Counters Jail::counters() const {
+    cgroup::Counters counters = cgroup_ ? cgroup_->counters() : cgroup::Counters();
+    for (auto* tasks : {&counters.tasks, &counters.tasksPeak}) {
+        if (*tasks) {
+            **tasks -= std::min(**tasks, helperTasks(blueprint_.jail.runtime));
+        }
+    }
+    return counters;
+}
+
+bool Jail::mountsChanged() {
+    pollfd table{mountTable_.get(), POLLPRI, 0};
+    mountsChanged_ = mountsChanged_ || ::poll(&table, 1, 0) > 0;
+    return mountsChanged_;
+}
+
+} // namespace sandboxd

@@ -1,0 +1,130 @@
+#include "daemon/launch/pool.hpp"
+
+#include "common/sys/error.hpp"
+#include "common/sys/file.hpp"
+#include "daemon/loop/log.hpp"
+
+#include <algorithm>
+#include <fcntl.h>
+#include <poll.h>
+
+namespace sandboxd {
+namespace {
+
+constexpr auto idleLimit = std::chrono::seconds(30);
+
+/// An overlay remembers what it once saw of the host, and a copy is of one moment.
+bool canWait(const Blueprint& blueprint) {
+    return std::ranges::none_of(blueprint.jail.root, [](const RootEntry& entry) {
+        return entry.kind == EntryKind::Overlay || entry.kind == EntryKind::View;
+    });
+}
+
+Task<> takeDown(std::shared_ptr<Jail> jail) {
+    co_await jail->dismantle();
+}
+
+} // namespace
+
+struct Pool::Slot {
+    Slot(Loop& loop, std::shared_ptr<Jail> made) : jail(std::move(made)), settled(loop), left(loop) {}
+
+    std::shared_ptr<Jail> jail;
+    /// Its preparation is over, for better or worse.
+    Latch settled;
+    Latch left;
+    bool taken = false;
+};
+
+Pool::Pool(Workshop workshop, std::size_t capacity)
+    : workshop_(workshop),
+      info_{.capacity = capacity},
+      hostMounts_(openFile("/proc/self/mountinfo", O_RDONLY)),
+      tasks_(workshop.loop) {}
+
+Task<std::shared_ptr<Jail>> Pool::take(const Blueprint& blueprint, const std::string& description) {
+    if (pollfd table{hostMounts_.get(), POLLPRI, 0}; ::poll(&table, 1, 0) > 0) {
+        dropIf([](const Jail&) { return true; });
+    }
+    const auto found = std::ranges::find_if(slots_, [&](const auto& slot) {
+        return slot->jail->description() == description && slot->jail->blueprint() == blueprint;
+    });
+    if (found != slots_.end()) {
+        const std::shared_ptr<Slot> slot = *found;
+        slots_.erase(found);
+        slot->taken = true;
+        slot->left.set();
+        co_await slot->settled.wait();
+        if (slot->jail->isAlive() && !slot->jail->mountsChanged()) {
+            ++info_.hits;
+            co_return slot->jail;
+        }
+        retire(slot->jail);
+    }
+    // The same policy and the same mount points, and yet another blueprint: something behind them has changed.
+    dropIf([&](const Jail& jail) {
+        return jail.description() == description && std::ranges::equal(jail.blueprint().jail.root, blueprint.jail.root,
+                                                                       {}, &RootEntry::inside, &RootEntry::inside);
+    });
+    ++info_.misses;
+    co_return nullptr;
+}
+
+void Pool::replenish(const Jail& used) {
+    if (info_.capacity == 0 || !canWait(used.blueprint())) {
+        return;
+    }
+    if (slots_.size() >= info_.capacity) {
+        const Jail* oldest = slots_.front()->jail.get();
+        if (oldest->blueprint() == used.blueprint()) {
+            return;
+        }
+        dropIf([&](const Jail& jail) { return &jail == oldest; });
+    }
+    auto jail = std::make_shared<Jail>(workshop_, used.blueprint(), used.description());
+    tasks_.spawn(tend(slots_.emplace_back(std::make_shared<Slot>(workshop_.loop, std::move(jail)))));
+}
+
+Task<> Pool::tend(std::shared_ptr<Slot> slot) {
+    try {
+        co_await slot->jail->prepare(newId());
+    } catch (const std::exception& error) {
+        log::debug("no sandbox could be prepared: {}", error.what());
+    }
+    slot->settled.set();
+    if (slot->jail->isAlive()) {
+        co_await slot->left.waitFor(idleLimit);
+    }
+    if (!slot->taken) {
+        slots_.remove(slot);
+        co_await slot->jail->dismantle();
+    }
+}
+
+void Pool::dropIf(const std::function<bool(const Jail&)>& stale) {
+    std::erase_if(slots_, [&](const auto& slot) {
+        if (stale(*slot->jail)) {
+            slot->left.set();
+        }
+        return slot->left.isSet();
+    });
+}
+
+void Pool::retire(std::shared_ptr<Jail> jail) {
+    tasks_.spawn(takeDown(std::move(jail)));
+}
+
+rpc::PoolInfo Pool::info() const {
+    rpc::PoolInfo info = info_;
+    info.ready = static_cast<std::uint64_t>(
+        std::ranges::count_if(slots_, [](const auto& slot) { return slot->jail->isAlive(); }));
+    return info;
+}
+
+Task<> Pool::stop() {
+    info_.capacity = 0;
+    dropIf([](const Jail&) { return true; });
+    co_await tasks_.join();
+}
+
+} // namespace sandboxd

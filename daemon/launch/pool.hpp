@@ -1,0 +1,42 @@
+#pragma once
+
+#include "common/rpc/daemon_messages.hpp"
+#include "daemon/launch/jail.hpp"
+
+#include <list>
+
+namespace sandboxd {
+
+/// Makes sandboxes ahead of their runs, and takes them down behind them.
+///
+/// A prepared sandbox has run nothing. Its blueprint names each mounted file by device and inode, so a changed policy
+/// or a replaced path finds none.
+class Pool {
+public:
+    Pool(Workshop workshop, std::size_t capacity);
+
+    /// One that is ready, or soon will be. Null if there is none.
+    Task<std::shared_ptr<Jail>> take(const Blueprint& blueprint, const std::string& description);
+    /// Prepares one like `used`, if such a sandbox can wait.
+    void replenish(const Jail& used);
+    void retire(std::shared_ptr<Jail> jail);
+
+    [[nodiscard]] rpc::PoolInfo info() const;
+    /// Takes every sandbox down. Await it before destruction.
+    Task<> stop();
+
+private:
+    struct Slot;
+
+    Task<> tend(std::shared_ptr<Slot> slot);
+    void dropIf(const std::function<bool(const Jail&)>& stale);
+
+    Workshop workshop_;
+    rpc::PoolInfo info_;
+    /// Oldest first.
+    std::list<std::shared_ptr<Slot>> slots_;
+    Fd hostMounts_;
+    TaskGroup tasks_;
+};
+
+} // namespace sandboxd
