@@ -1,0 +1,3 @@
+sandboxd_library(daemon_api PUBLIC daemon_service daemon_rpc)
+sandboxd_program(sandboxd SOURCES main.cpp LINK daemon_api CLI11::CLI11)
+add_dependencies(sandboxd sandboxd-spawner sandboxd-init sandboxd-connect policy_catalog)

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "daemon/service/services.hpp"
+
+namespace sandboxd {
+
+class Dispatcher;
+
+/// What the methods act on.
+struct Api {
+    const Facilities& facilities;
+    Lives& lives;
+    Services& services;
+    rpc::DaemonInfo identity;
+    Clock::time_point started = Clock::now();
+};
+
+void bindRunMethods(Dispatcher& dispatcher, Api& api);
+void bindServiceMethods(Dispatcher& dispatcher, Api& api);
+void bindPolicyMethods(Dispatcher& dispatcher, Api& api);
+void bindDaemonMethods(Dispatcher& dispatcher, Api& api);
+
+} // namespace sandboxd

@@ -1,0 +1,65 @@
+#include "common/policy/learn.hpp"
+#include "common/rpc/methods.hpp"
+#include "common/sys/error.hpp"
+#include "daemon/api/methods.hpp"
+#include "daemon/evidence/ledger.hpp"
+#include "daemon/loop/workers.hpp"
+#include "daemon/rpc/dispatcher.hpp"
+
+namespace sandboxd {
+namespace {
+
+rpc::PolicyList listPolicies(const PolicyCatalog& catalog) {
+    rpc::PolicyList list;
+    for (const std::string& id : catalog.ids()) {
+        try {
+            const LoadedPolicy loaded = catalog.loadId(id);
+            list.policies.push_back({.id = id, .description = loaded.policy.description, .file = loaded.files.front()});
+        } catch (const Error& error) {
+            list.policies.push_back({.id = id, .error = error.what()});
+        }
+    }
+    return list;
+}
+
+rpc::PolicyText showPolicy(const PolicyCatalog& catalog, const rpc::PolicyShowRequest& request) {
+    const LoadedPolicy loaded = catalog.load(request.policy, request.cwd.value_or("/"));
+    return {loaded.policy.id, loaded.files, policyToYamlText(loaded.policy), policyToJsonText(loaded.policy),
+            loaded.warnings};
+}
+
+Task<rpc::LearnedPolicy> learnFromRuns(const Facilities& facilities, rpc::PolicyLearnRequest request) {
+    if (request.runs.empty()) {
+        throw Error("there is no run to learn from", "name one, or \"last\"");
+    }
+    std::vector<evidence::Record> records;
+    for (const std::string& id : request.runs) {
+        auto find = [&] { records.push_back(facilities.ledger.find(id)); };
+        co_await facilities.ledgerThread.run(find);
+    }
+    auto learn = [&] {
+        const LoadedPolicy base =
+            facilities.catalog.load(request.policy.value_or(records.front().policy.id), request.cwd.value_or("/"));
+        return rpc::LearnedPolicy{learnPolicy(base.policy, records, request.id.value_or("learned"))};
+    };
+    co_return co_await facilities.quick.run(learn);
+}
+
+} // namespace
+
+void bindPolicyMethods(Dispatcher& dispatcher, Api& api) {
+    const Facilities& facilities = api.facilities;
+    dispatcher.bind(rpc::policyList, [&facilities](rpc::Nothing, Caller&) -> Task<rpc::PolicyList> {
+        auto list = [&] { return listPolicies(facilities.catalog); };
+        co_return co_await facilities.quick.run(list);
+    });
+    dispatcher.bind(rpc::policyShow, [&facilities](rpc::PolicyShowRequest request, Caller&) -> Task<rpc::PolicyText> {
+        auto show = [&] { return showPolicy(facilities.catalog, request); };
+        co_return co_await facilities.quick.run(show);
+    });
+    dispatcher.bind(rpc::policyLearn, [&facilities](rpc::PolicyLearnRequest request, Caller&) {
+        return learnFromRuns(facilities, std::move(request));
+    });
+}
+
+} // namespace sandboxd

@@ -1,0 +1,1 @@
+sandboxd_library(daemon_sandbox PUBLIC daemon_host daemon_evidence daemon_net)

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "daemon/plan/job.hpp"
+
+namespace sandboxd {
+
+/// Reads the policy and the workload's manifest that a request names. Blocks, and throws Error.
+Job loadJob(const PolicyCatalog& catalog, rpc::RunRequest request);
+
+/// `path` as the caller in `cwd` means it.
+HostPath absoluteFor(const std::optional<HostPath>& cwd, const HostPath& path);
+
+} // namespace sandboxd

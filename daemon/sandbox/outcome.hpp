@@ -1,0 +1,34 @@
+#pragma once
+
+#include "daemon/plan/job.hpp"
+
+#include <set>
+
+// From what happened to a run, to its status, its verdict, its exit code and what its caller is told.
+namespace sandboxd {
+
+struct Ending {
+    /// Why nothing was started.
+    std::optional<std::string> refusal;
+    /// The errno of a command that could not be executed.
+    std::optional<int> execError;
+    /// As from wait(2). None if the workload went down with its sandbox.
+    std::optional<int> waitStatus;
+    bool timedOut = false;
+    /// Who or what ended it.
+    std::optional<std::string> cancellation;
+    /// What the daemon owed after the end, and could not do.
+    std::vector<std::string> failures;
+};
+
+inline constexpr int exitRefused = 125;
+
+void recordEnding(const Ending& ending, evidence::Record& record);
+
+/// Sets the exit code and the errors of a result that has its evidence.
+void explainEnding(const Ending& ending, rpc::RunResult& result);
+
+/// Replaces the exit code by whether the manifest's expectation was met.
+void judgeExpectation(const Expectation& expected, const std::set<std::string>& unseen, rpc::RunResult& result);
+
+} // namespace sandboxd

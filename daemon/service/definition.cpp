@@ -1,0 +1,118 @@
+#include "daemon/service/definition.hpp"
+
+#include "common/sys/error.hpp"
+#include "common/sys/file.hpp"
+#include "common/sys/user_paths.hpp"
+#include "daemon/sandbox/job_loader.hpp"
+
+#include <algorithm>
+#include <fcntl.h>
+#include <fmt/format.h>
+
+namespace sandboxd {
+namespace {
+
+constexpr std::size_t maxSecretBytes = 64 << 10;
+
+std::optional<std::string> storedSecret(const std::string& name) {
+    const HostPath path = user_paths::secrets() / name;
+    if (std::error_code unreadable; !std::filesystem::exists(path, unreadable)) {
+        return std::nullopt;
+    }
+    const Fd file = openFile(path, O_RDONLY | O_NONBLOCK);
+    if ((statOf(file.get()).st_mode & (S_IRWXG | S_IRWXO)) != 0) {
+        throw Error(fmt::format("the secret in {} is open to other users", path.native()),
+                    "run: chmod 600 " + path.native());
+    }
+    std::string value = readAll(file.get(), path.native(), maxSecretBytes);
+    // What an editor adds is not part of it.
+    if (constexpr std::string_view byteOrderMark = "\xEF\xBB\xBF"; value.starts_with(byteOrderMark)) {
+        value.erase(0, byteOrderMark.size());
+    }
+    value.erase(value.find_last_not_of("\r\n") + 1);
+    return value;
+}
+
+} // namespace
+
+HostPath findServiceDirectory(const rpc::ServiceUpRequest& request, const std::optional<HostPath>& known) {
+    const bool couldBeId = isId(request.service);
+    std::vector<HostPath> candidates;
+    if (request.cwd || !couldBeId) {
+        candidates.push_back(absoluteFor(request.cwd, request.service));
+    }
+    if (known) {
+        candidates.push_back(*known);
+    }
+    if (couldBeId) {
+        candidates.push_back(user_paths::services() / request.service);
+    }
+    std::error_code failure;
+    for (const HostPath& candidate : candidates) {
+        if (candidate.stem() == "service" && std::filesystem::is_regular_file(candidate, failure)) {
+            return std::filesystem::canonical(candidate.parent_path());
+        }
+        const auto hasManifest = [&](const char* name) { return std::filesystem::exists(candidate / name, failure); };
+        if (couldBeId ? hasManifest("service.yaml") || hasManifest("service.yml") || hasManifest("service.json")
+                      : std::filesystem::is_directory(candidate, failure)) {
+            return std::filesystem::canonical(candidate);
+        }
+    }
+    throw Error(fmt::format("there is no service \"{}\"", request.service),
+                fmt::format("name a directory that has a service.yaml, an id from `sandboxctl service list`, or a "
+                            "folder in {}",
+                            user_paths::services().native()));
+}
+
+LoadedPolicy loadServicePolicy(const PolicyCatalog& catalog, const ServiceManifest& manifest,
+                               const std::optional<std::string>& named) {
+    if (named) {
+        return catalog.load(*named, "/");
+    }
+    const std::string picked = manifest.policy.value_or("default");
+    const auto refuse = [&](const char* why) {
+        throw Error(fmt::format("service \"{}\" picks the policy {}, which {}; a manifest may have come with the code, "
+                                "and cannot do that by itself",
+                                manifest.id, picked, why),
+                    "read that policy, and if you agree name it with -p");
+    };
+    if (!isId(picked)) {
+        refuse("is a file");
+    }
+    LoadedPolicy loaded = catalog.loadId(picked);
+    if (!loaded.policy.filesystem.mounts.empty() || loaded.policy.filesystem.root != RootKind::Ephemeral) {
+        refuse("mounts host paths");
+    }
+    return loaded;
+}
+
+Variables gatherSecrets(const ServiceManifest& manifest, const Policy& policy, const Variables& given) {
+    std::vector<std::string> names = manifest.secrets;
+    std::erase_if(names, [&](const std::string& name) {
+        return std::ranges::count(policy.process.allowedEnvironment, name) == 0;
+    });
+    std::ranges::transform(policy.network.credentials, std::back_inserter(names), &Credential::secret);
+    Variables secrets;
+    for (const std::string& name : names) {
+        if (const auto found = given.find(name); found != given.end()) {
+            secrets.insert(*found);
+        } else if (auto stored = storedSecret(name)) {
+            secrets.emplace(name, std::move(*stored));
+        }
+    }
+    return secrets;
+}
+
+Job jobOf(const ServiceDefinition& definition, const Variables& given) {
+    Job job{.loaded = {policyFromText(definition.policy, "the policy of service " + definition.manifest.id),
+                       definition.policyFiles},
+            .service = definition.manifest};
+    job.request.command = definition.manifest.command;
+    job.request.environment = definition.manifest.secrets;
+    job.request.callerEnvironment = gatherSecrets(definition.manifest, job.policy(), given);
+    job.request.workload = definition.path;
+    job.request.runtime = definition.runtime;
+    return job;
+}
+
+} // namespace sandboxd

@@ -1,0 +1,255 @@
+#include "daemon/service/services.hpp"
+
+#include "common/sys/error.hpp"
+#include "common/text/text.hpp"
+#include "daemon/loop/log.hpp"
+#include "daemon/loop/workers.hpp"
+#include "daemon/plan/describe.hpp"
+#include "daemon/sandbox/job_loader.hpp"
+
+#include <algorithm>
+#include <fmt/format.h>
+
+namespace sandboxd {
+namespace {
+
+Task<> takeDownInTurn(Service& service, std::optional<std::string>& failure) {
+    const Turns::Turn turn = co_await service.operations().take();
+    try {
+        co_await service.takeDown();
+    } catch (const Error& error) {
+        failure = fmt::format("service \"{}\" is down, but may come back with the next daemon: {}",
+                              service.definition().manifest.id, error.what());
+    }
+}
+
+Task<rpc::ServiceUpResult> resultOnceHealthy(Service& service, bool changed) {
+    co_await service.becomesHealthy();
+    const std::shared_ptr<Run> run = service.running();
+    co_return rpc::ServiceUpResult{service.info(), changed, describeGrants(run->job(), run->plan()),
+                                   run->plan().notices};
+}
+
+} // namespace
+
+Services::Services(const Facilities& facilities, Lives& lives, const ServiceStore& store)
+    : facilities_(facilities), lives_(lives), store_(store) {
+    for (StoredService& stored : store_.load()) {
+        Service& service = add(std::move(stored.definition));
+        try {
+            if (stored.up) {
+                service.recover();
+            }
+        } catch (const Error& error) {
+            log::warn("service {} cannot come back: {}", service.definition().manifest.id, error.what());
+        }
+    }
+}
+
+Service& Services::add(ServiceDefinition definition) {
+    const std::string id = definition.manifest.id;
+    return services_.try_emplace(id, facilities_, lives_, store_, std::move(definition)).first->second;
+}
+
+Task<> Services::propose(const rpc::ServiceUpRequest& request, Proposal& proposal) {
+    ServiceDefinition& wanted = proposal.definition;
+    const auto knownPath =
+        knows(request.service) ? std::optional(find(request.service).definition().path) : std::nullopt;
+    auto readManifest = [&] {
+        wanted.path = findServiceDirectory(request, knownPath);
+        wanted.manifest = loadServiceManifest(wanted.path);
+    };
+    co_await facilities_.quick.run(readManifest);
+
+    // Naming it again, without the options, means it as it was brought up.
+    if (const auto known = services_.find(wanted.manifest.id);
+        known != services_.end() && known->second.definition().path == wanted.path) {
+        if (known->second.isUp() || knownPath) {
+            wanted.namedPolicy = known->second.definition().namedPolicy;
+        }
+        if (known->second.isUp()) {
+            wanted.runtime = known->second.definition().runtime;
+        }
+    }
+    wanted.runtime = request.runtime.value_or(wanted.runtime);
+    if (request.policy) {
+        wanted.namedPolicy =
+            isId(*request.policy) ? *request.policy : absoluteFor(request.cwd, *request.policy).native();
+    }
+    wanted.policyId = wanted.namedPolicy.value_or(wanted.manifest.policy.value_or("default"));
+    auto readPolicy = [&] {
+        LoadedPolicy loaded = loadServicePolicy(facilities_.catalog, wanted.manifest, wanted.namedPolicy);
+        wanted.policy = policyToJsonText(loaded.policy);
+        wanted.policyId = loaded.policy.id;
+        wanted.policyFiles = std::move(loaded.files);
+        proposal.warnings = std::move(loaded.warnings);
+        for (const auto& [name, value] : gatherSecrets(wanted.manifest, loaded.policy, request.callerEnvironment)) {
+            wanted.secrets.push_back(name);
+            if (request.callerEnvironment.contains(name)) {
+                proposal.secrets.emplace(name, value);
+            }
+        }
+    };
+    co_await facilities_.quick.run(readPolicy);
+}
+
+void Services::refuseConflicts(const ServiceDefinition& wanted) const {
+    for (const auto& [id, service] : services_) {
+        const ServiceDefinition& other = service.definition();
+        const std::string remedy = "stop it with: sandboxctl service down " + id;
+        if (service.isUp() && id == wanted.manifest.id && other.path != wanted.path) {
+            throw Error(fmt::format("a service \"{}\" is up already, from {}", id, other.path.native()), remedy);
+        }
+        if (service.isUp() && id != wanted.manifest.id && other.manifest.port == wanted.manifest.port &&
+            other.manifest.publish != Publish::None && wanted.manifest.publish != Publish::None) {
+            throw Error(fmt::format("port {} is in use by service \"{}\"", other.manifest.port.value_or(0), id),
+                        remedy);
+        }
+    }
+}
+
+Task<> Services::refuse(const Proposal& proposal, JobSource source) {
+    const auto run = std::make_shared<Run>(facilities_, std::move(source),
+                                           RunOptions{proposal.definition.policyId, proposal.definition.manifest.id});
+    lives_.begin(run);
+    const bool started = co_await run->started();
+    if (started) {
+        run->cancel("it was refused a moment before; try again");
+    }
+    co_await run->ended();
+    throw Error(run->result().evidence.result.reason);
+}
+
+Task<rpc::ServiceUpResult> Services::up(rpc::ServiceUpRequest request) {
+    Proposal proposal;
+    JobSource refusal;
+    try {
+        co_await propose(request, proposal);
+        refuseConflicts(proposal.definition);
+    } catch (const Error& error) {
+        if (proposal.definition.manifest.id.empty()) {
+            throw;
+        }
+        refusal = [why = std::string(error.what())]() -> Job { throw Error(why); };
+    }
+    if (refusal) {
+        co_await refuse(proposal, refusal);
+    }
+    Service& service = add(proposal.definition);
+    std::vector<std::string> warnings = std::move(proposal.warnings);
+    const bool changed = co_await apply(service, std::move(proposal));
+    rpc::ServiceUpResult result = co_await resultOnceHealthy(service, changed);
+    result.notices.insert(result.notices.begin(), warnings.begin(), warnings.end());
+    co_return result;
+}
+
+Task<bool> Services::apply(Service& service, Proposal proposal) {
+    const Turns::Turn turn = co_await service.operations().take();
+    if (service.isUp()) {
+        // A caller who has not exported its secrets again does not mean to take them away.
+        ServiceDefinition same = service.definition();
+        if (std::ranges::includes(same.secrets, proposal.definition.secrets)) {
+            same.secrets = proposal.definition.secrets;
+        }
+        if (same == proposal.definition) {
+            const rpc::ServiceState state = service.info().state;
+            const bool stuck = state == rpc::ServiceState::WaitingForSecrets || state == rpc::ServiceState::CrashLoop;
+            if (stuck) {
+                service.restart(proposal.secrets);
+            }
+            co_return stuck;
+        }
+        // What runs is not given up for something that cannot.
+        const JobSource source = [proposal] { return jobOf(proposal.definition, proposal.secrets); };
+        const PlannedJob planned = co_await planJob(facilities_, source);
+        if (planned.plan.refusal) {
+            co_await refuse(proposal, source);
+        }
+        co_await service.takeDown();
+    }
+    if (stopping_) {
+        throw Error("the daemon is stopping");
+    }
+    co_await service.bringUp(std::move(proposal.definition), std::move(proposal.secrets));
+    co_return true;
+}
+
+Task<rpc::ServiceList> Services::down(rpc::ServiceDownRequest request) {
+    if (!request.all && request.ids.empty()) {
+        throw Error("no service was named", "give an id, or --all");
+    }
+    std::vector<Service*> chosen;
+    for (const std::string& id : request.ids) {
+        chosen.push_back(&find(id));
+    }
+    for (auto& [id, service] : services_) {
+        if (request.all && service.isUp()) {
+            chosen.push_back(&service);
+        }
+    }
+    // Together, so that their grace times overlap.
+    std::optional<std::string> failure;
+    TaskGroup stops(facilities_.loop);
+    for (Service* service : chosen) {
+        stops.spawn(takeDownInTurn(*service, failure));
+    }
+    co_await withCleanup(stops.join(), stops.join());
+    if (failure) {
+        throw Error(*failure);
+    }
+    rpc::ServiceList list;
+    std::ranges::transform(chosen, std::back_inserter(list.services), &Service::info);
+    co_return list;
+}
+
+Task<rpc::ServiceUpResult> Services::restart(std::string id) {
+    Service& service = find(id);
+    {
+        const Turns::Turn turn = co_await service.operations().take();
+        if (stopping_) {
+            throw Error("the daemon is stopping");
+        }
+        if (service.isUp()) {
+            service.restart();
+        } else {
+            Variables none;
+            co_await service.bringUp(service.definition(), std::move(none));
+        }
+    }
+    co_return co_await resultOnceHealthy(service, true);
+}
+
+std::vector<rpc::ServiceInfo> Services::list() const {
+    std::vector<rpc::ServiceInfo> infos;
+    infos.reserve(services_.size());
+    for (const auto& [id, service] : services_) {
+        infos.push_back(service.info());
+    }
+    return infos;
+}
+
+Service& Services::find(const std::string& id) {
+    const auto found = services_.find(id);
+    if (found == services_.end()) {
+        throw Error(fmt::format("there is no service \"{}\"", id), "see: sandboxctl service list");
+    }
+    return found->second;
+}
+
+bool Services::anyUp() const {
+    return std::ranges::any_of(services_, [](const auto& entry) { return entry.second.isUp(); });
+}
+
+Task<> Services::stop() {
+    stopping_ = true;
+    std::vector<Task<>> endings;
+    for (auto& [id, service] : services_) {
+        const Turns::Turn turn = co_await service.operations().take();
+        endings.push_back(service.suspend());
+    }
+    for (Task<>& ending : endings) {
+        co_await std::move(ending);
+    }
+}
+
+} // namespace sandboxd
