@@ -67,4 +67,13 @@ Table runTable(const std::vector<rpc::RunInfo>& runs) {
     return table;
 }
 
+Table pendingTable(const std::vector<rpc::PendingChanges>& pending) {
+    Table table({"CHANGES OF", "SINCE", "FILES", "IN"});
+    for (const auto& changes : pending) {
+        const std::vector<std::string> directories(changes.directories.begin(), changes.directories.end());
+        table.add({changes.runId, changes.timestamp, std::to_string(changes.files), shellWords(directories)});
+    }
+    return table;
+}
+
 } // namespace sandboxd::client

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "client/output/table.hpp"
+#include "common/rpc/changes_messages.hpp"
 #include "common/rpc/daemon_messages.hpp"
 
 // Live sandboxes, a row each.
@@ -8,5 +9,6 @@ namespace sandboxd::client {
 
 Table serviceTable(const std::vector<rpc::ServiceInfo>& services);
 Table runTable(const std::vector<rpc::RunInfo>& runs);
+Table pendingTable(const std::vector<rpc::PendingChanges>& pending);
 
 } // namespace sandboxd::client

@@ -25,15 +25,6 @@ Table daemonTable(const rpc::StatusResult& status) {
     return table;
 }
 
-Table pendingTable(const std::vector<rpc::PendingChanges>& pending) {
-    Table table({"CHANGES OF", "SINCE", "FILES", "IN"});
-    for (const auto& changes : pending) {
-        const std::vector<std::string> directories(changes.directories.begin(), changes.directories.end());
-        table.add({changes.runId, changes.timestamp, std::to_string(changes.files), shellWords(directories)});
-    }
-    return table;
-}
-
 int showStatus(const Arguments& arguments) {
     const Json json = daemonOf(arguments).call(rpc::daemonStatus.name, Json::object());
     if (const auto mismatch = versionMismatch(json)) {

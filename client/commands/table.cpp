@@ -16,6 +16,7 @@ const Command& commandTable() {
                 killCommand(),
                 serviceCommand(),
                 statusCommand(),
+                changesCommand(),
                 eventsCommand(),
                 policyCommand(),
                 doctorCommand(),

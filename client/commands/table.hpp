@@ -14,6 +14,7 @@ Command planCommand();
 Command killCommand();
 Command serviceCommand();
 Command statusCommand();
+Command changesCommand();
 Command eventsCommand();
 Command policyCommand();
 Command doctorCommand();

@@ -133,6 +133,18 @@ std::vector<rpc::PendingChanges> ChangeStore::pending() const {
     return list;
 }
 
+void ChangeStore::requireNewest(const std::string& newestRunId) const {
+    const auto list = pending();
+    if (std::ranges::find(list, newestRunId, &rpc::PendingChanges::runId) != list.end()) {
+        return;
+    }
+    if (list.empty()) {
+        throw Error("no run has pending changes", "a run leaves some when it writes to an --overlay");
+    }
+    throw Error(fmt::format("the last run, {}, has no pending changes", newestRunId),
+                "the newest that has some is " + list.back().runId);
+}
+
 rpc::ChangesDiff ChangeStore::diff(const rpc::ChangesDiffRequest& request) {
     const std::scoped_lock lock(reviewing_);
     return Review(root_ / resolve(request.id)).diff(request);

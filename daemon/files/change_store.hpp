@@ -42,6 +42,9 @@ public:
     /// Oldest first. Answers from memory, and waits for no other call.
     [[nodiscard]] std::vector<rpc::PendingChanges> pending() const;
 
+    /// Throws unless the newest run has changes, and then names the newest that has: `last` never means an older run.
+    void requireNewest(const std::string& newestRunId) const;
+
     // These take a run's id, or a start of it that no other run with changes shares.
     rpc::ChangesDiff diff(const rpc::ChangesDiffRequest& request);
     rpc::ChangesApplied apply(const rpc::ChangesApplyRequest& request);

@@ -73,10 +73,13 @@ bool isGitSetting(const std::string& name) {
     return std::ranges::find(gitSettingNames, name) != gitSettingNames.end();
 }
 
-bool steersGit(const Change& change, const std::vector<std::string>& names, const HostPath& host) {
+bool steersGit(const Change& change, std::vector<std::string> names, const HostPath& host) {
+    if (isInGitDirectory(host.native())) { // a worktree's or a submodule's is an overlay of its own
+        names.insert(names.begin(), ".git");
+    }
     const auto git = std::ranges::find(names, ".git");
     if (git != names.end()) {
-        if (git + 1 == names.end() || isA(change.after, FileKind::Link)) {
+        if (names.back() == ".git" || isA(change.after, FileKind::Link)) {
             return true;
         }
         const bool inert = git[1] == "refs" || git[1] == "logs" || names.back().ends_with(".sample");

@@ -103,7 +103,7 @@ private:
     }
 
     void report(const std::string& path) {
-        notices_.add(shown(path), "a nested git repository that is new or was changed during the run; read its config "
+        notices_.add(shown(path), "a git repository that is new or was changed during the run; read its config "
                                   "and hooks before you run git in it or above it");
     }
 

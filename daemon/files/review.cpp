@@ -2,6 +2,7 @@
 
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
+#include "daemon/files/flagging.hpp"
 #include "daemon/files/patch.hpp"
 
 #include <algorithm>
@@ -26,8 +27,11 @@ std::optional<rpc::FileVersion> versionOf(const std::optional<Node>& node) {
                             .target = node->kind == FileKind::Link ? std::optional(node->target) : std::nullopt};
 }
 
-HostPath sharedAncestor(const std::vector<HostPath>& directories) {
+/// A worktree's git directory is no part of a patch, so it has no say in the names.
+HostPath patchRootOf(std::vector<HostPath> directories) {
     HostPath ancestor = directories.at(0);
+    std::erase_if(directories, [](const HostPath& directory) { return isInGitDirectory(directory.native()); });
+    ancestor = directories.empty() ? ancestor : directories.front();
     for (const auto& directory : directories) {
         while (!isWithin(directory.native(), ancestor.native())) {
             ancestor = ancestor.parent_path();
@@ -43,7 +47,7 @@ Review::Review(HostPath folder)
 
 rpc::ChangesDiff Review::diff(const rpc::ChangesDiffRequest& request) {
     rpc::ChangesDiff result{.runId = set_.header.summary.runId, .notices = set_.header.notices};
-    const HostPath root = sharedAncestor(set_.header.summary.directories);
+    const HostPath root = patchRootOf(set_.header.summary.directories);
     Patch patch(request.patch, blobs_.get());
     for (const Change* change : select(request.paths)) {
         std::optional<std::string> conflict;
@@ -55,7 +59,9 @@ rpc::ChangesDiff Review::diff(const rpc::ChangesDiffRequest& request) {
             conflict = error.what();
         }
         if (request.patch != rpc::PatchForm::None) {
-            const std::string name = joined(pathBelow(set_.directoryOf(*change).native(), root.native()), change->path);
+            const std::string& directory = set_.directoryOf(*change).native();
+            const std::string name =
+                joined(isInGitDirectory(directory) ? directory : pathBelow(directory, root.native()), change->path);
             patch.add(name, *change, hostOf(*change).root(), conflict.has_value());
         }
         result.changes.push_back(describe(*change, conflict));

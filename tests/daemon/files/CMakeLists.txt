@@ -1,0 +1,1 @@
+sandboxd_test(files_test LINK daemon_files daemon_loop)
