@@ -31,7 +31,7 @@ public:
     std::optional<HttpHead> parseHead(std::string& input) override {
         headBytes_ += put(input);
         // Beast's own limit starts anew with each piece.
-        if (headBytes_ > maxHttpHeadBytes) {
+        if (headBytes_ + (parser_.is_header_done() ? 0 : input.size()) > maxHttpHeadBytes) {
             throwHeadTooLarge();
         }
         return parser_.is_header_done() ? std::optional(head()) : std::nullopt;

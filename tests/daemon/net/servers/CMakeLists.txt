@@ -1,0 +1,1 @@
+sandboxd_library(test_servers PUBLIC test_support OpenSSL::SSL Threads::Threads)
