@@ -78,7 +78,8 @@ Node parse(std::string_view bytes, const std::string& name) {
     const auto source = std::make_shared<const Source>(Source{name, normalText(bytes)});
     requireText(source);
     TreeBuilder builder(source);
-    if (name.ends_with(".json") || isJsonObject(source->text)) {
+    const bool isBlank = source->text.find_first_not_of(" \n") == std::string::npos;
+    if (!isBlank && (name.ends_with(".json") || isJsonObject(source->text))) {
         readJson(builder);
     } else {
         readYaml(builder);
@@ -86,7 +87,7 @@ Node parse(std::string_view bytes, const std::string& name) {
     Node root = builder.finish();
     if (root.kind != Kind::Map) {
         throw Error(root.position.say(root.kind == Kind::Empty ? "the file is empty" : "expected keys with values"),
-                    "start with a line such as `id: my-name`");
+                    "it needs at least an `id`");
     }
     return root;
 }

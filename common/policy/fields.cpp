@@ -94,6 +94,10 @@ std::string Value::text() const {
     return node_->text;
 }
 
+std::string Value::prose() const {
+    return node_->kind == Kind::Empty ? std::string() : text();
+}
+
 bool Value::boolean() const {
     if (!isUnquoted(*node_) || (!is("true") && !is("false"))) {
         throw mismatch("true or false", node_->kind == Kind::String ? "write it without quotes" : "");
@@ -223,7 +227,7 @@ void Section::required(std::string_view key, const Value::Reader& read) {
 }
 
 void Section::described(std::string_view key) {
-    optional(key, [](const Value& value) { static_cast<void>(value.text()); });
+    optional(key, [](const Value& value) { static_cast<void>(value.prose()); });
 }
 
 void Section::nested(std::string_view key, const std::function<void(Section&)>& read) {

@@ -38,6 +38,8 @@ public:
     [[nodiscard]] bool is(std::string_view word) const;
 
     [[nodiscard]] std::string text() const;
+    /// Text that only describes, so it may be left blank.
+    [[nodiscard]] std::string prose() const;
     [[nodiscard]] bool boolean() const;
     /// `alternative` is a word that the key takes too, for the message.
     [[nodiscard]] std::uint64_t whole(std::uint64_t least, std::uint64_t most, std::string_view alternative = {}) const;

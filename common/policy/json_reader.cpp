@@ -32,7 +32,7 @@ public:
         cause = dash == std::string_view::npos ? "a number is too large" : cause.substr(dash + 3);
         builder_.fail(std::min(bytesRead - 1, builder_.text().size()),
                       "invalid JSON: " + std::string(cause.substr(0, cause.find("; last read"))),
-                      "JSON takes text in double quotes, no comments, and commas only between entries");
+                      "JSON takes text in double quotes and commas between entries, and no comments or Markdown");
     }
 
 private:

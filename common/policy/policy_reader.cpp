@@ -202,7 +202,7 @@ LoadedPolicy readPolicy(const Node& root) {
         };
         keys.described("$schema");
         keys.required("id", [&](const Value& v) { policy.id = readId(v); });
-        keys.optional("description", [&](const Value& v) { policy.description = v.text(); });
+        keys.optional("description", [&](const Value& v) { policy.description = v.prose(); });
         keys.described("extends");
         part("enforcement", policy.enforcement);
         part("filesystem", policy.filesystem);

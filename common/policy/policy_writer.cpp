@@ -143,13 +143,14 @@ bool isSameTree(const Node& left, const Node& right) {
 void dropDefaults(Node& map, const Node& defaults, const std::string& prefix, const PolicyComments& comments) {
     for (Node& entry : map.children) {
         const Node* usual = defaults.find(entry.key);
-        if (usual == nullptr || comments.contains(prefix + entry.key)) {
+        if (usual == nullptr) {
             continue;
         }
         if (entry.kind == Kind::Map) {
             dropDefaults(entry, *usual, prefix + entry.key + '.', comments);
         }
-        if (entry.kind == Kind::Map ? entry.children.empty() : isSameTree(entry, *usual)) {
+        const bool isDefault = entry.kind == Kind::Map ? entry.children.empty() : isSameTree(entry, *usual);
+        if (isDefault && !comments.contains(prefix + entry.key)) {
             entry.kind = Kind::Empty;
         }
     }

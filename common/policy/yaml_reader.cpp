@@ -77,7 +77,8 @@ private:
 };
 
 std::string yamlRemedy(const std::string& problem, std::string_view text, std::size_t offset) {
-    const std::string_view line = text.substr(text.substr(0, offset).rfind('\n') + 1);
+    const std::size_t start = text.substr(0, offset).rfind('\n') + 1;
+    const std::string_view line = text.substr(start, text.find('\n', offset) - start);
     if (line.substr(0, line.find_first_not_of(" \t")).find('\t') != std::string_view::npos) {
         return "indent with spaces, not tabs";
     }
@@ -87,7 +88,13 @@ std::string yamlRemedy(const std::string& problem, std::string_view text, std::s
     if (problem == YAML::ErrorMsg::EOF_IN_SCALAR) {
         return "close the quotation mark that is still open";
     }
-    return "check the indentation and the brackets, and put text that holds \": \" in quotes";
+    if (line.starts_with("```")) {
+        return "remove the Markdown fence";
+    }
+    if (text.substr(0, start + line.size()).find(":\u00a0") != std::string_view::npos) {
+        return "a no-break space follows a colon on this line or above; make it a plain space";
+    }
+    return "check the indentation and the brackets, and quote an IPv6 address or text that holds \": \"";
 }
 
 } // namespace
@@ -98,7 +105,10 @@ void readYaml(TreeBuilder& builder) {
     YamlEvents events(builder);
     try {
         YAML::Parser parser(stream);
-        while (parser.HandleNextDocument(events)) {
+        parser.HandleNextDocument(events);
+        // A second document is refused as it starts. What else can be left is a directive, which would pass unseen.
+        if (parser && !parser.HandleNextDocument(events)) {
+            builder.fail(builder.text().rfind("\n%") + 1, "this line starts with %", "a comment starts with #");
         }
     } catch (const YAML::Exception& failure) {
         const std::size_t offset = offsetOf(failure.mark, builder.text());

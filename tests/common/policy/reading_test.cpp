@@ -31,7 +31,7 @@ std::string credentialKeys(const std::string& url, const std::string& header = "
 } // namespace
 
 TEST_CASE("a policy needs only an id") {
-    const LoadedPolicy loaded = loadText("id: p");
+    const LoadedPolicy loaded = loadText("id: p\ndescription:");
     CHECK(policyToJsonText(loaded.policy) == policyToJsonText(Policy{.id = "p"}));
     CHECK(requiredControls(loaded.policy).size() == 11);
     CHECK(loaded.warnings.empty());
@@ -153,12 +153,16 @@ TEST_CASE("what a lenient parser would let pass is refused") {
         {"---\nid: q", ":2:1: the document has ended"},
         {"description: \"open\nnetwork: {mode: none}", "close the quotation mark"},
         {"network:\n\tmode: none", "not tabs"},
+        {"%network: {mode: loopback}", ":2:1: this line starts with %"},
+        {"description:\u00a0text\nnetwork: {}", "no-break space"},
+        {"```", "Markdown fence"},
         {"description: !!binary aGk=", "tags"},
         {"network:\n  hosts:\n    - *.example.test", "no wildcards"},
         {"\x04network: {}", ":2:1: a control character"},
     });
     CHECK_THROWS_WITH(loadText(","), has("the document has ended"));
     CHECK_THROWS_WITH(loadText("{id: p} junk"), has("the document has ended"));
+    CHECK_THROWS_WITH(loadText("", "p.json"), has("the file is empty"));
     CHECK_THROWS_WITH(loadText("# nothing\n"), has("the file is empty"));
     CHECK_THROWS_WITH(loadText(R"({"id": "p", "id": "q"})", "p.json"), has(":1:13: the key \"id\" is repeated"));
     CHECK_THROWS_WITH(loadText("{\"id\": \"p\",\n}", "p.json"), has(":2:1: invalid JSON"));
