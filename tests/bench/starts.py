@@ -1,0 +1,58 @@
+"""What a sandbox costs to start, and to work in."""
+
+import glob
+import subprocess
+from functools import partial
+
+from rig import Rig, interleave, program, report, timed, wait_until
+
+BARE = "bare bubblewrap"
+ZLIB_EXAMPLES = "/usr/share/doc/zlib1g-dev/examples"
+
+
+def single(rig: Rig) -> None:
+    pooled, cold = rig.daemon("pooled"), rig.daemon("cold", "--pool-size", "0")
+    rig.background(cold.run("--", "sleep", "3600"))
+    wait_until(lambda: [run["state"] for run in cold.ask("status")["runs"]] == ["running"], "a live sandbox")
+    live = cold.ask("status")["runs"][0]["runId"]
+    commands = {BARE: [*rig.bubblewrap(cold), "true"], "run, prepared": pooled.run("--", "true"),
+                "run, cold": cold.run("--", "true"), "exec": [*cold.ctl, "exec", live, "--", "true"],
+                "no sandbox": [program("true")]}
+    samples = interleave(rig.count(200), 0.03, {name: partial(timed, words) for name, words in commands.items()})
+    report("one `true`", "ms", samples, BARE)
+
+
+def scoped(rig: Rig) -> None:
+    if subprocess.run(["sh", "-c", "systemctl --user show-environment"], capture_output=True).returncode != 0:
+        print("\nscope: left out, since there is no systemd user manager here")
+        return
+    cold = rig.daemon("cold", "--pool-size", "0", systemd=True)
+    plan = cold.ask("plan", "--", "true")
+    if not all(fate["effective"] for fate in plan["controls"] if fate["required"]):
+        raise SystemExit("the daemon makes no scopes here; see: sandboxctl doctor")
+    limits = plan["limits"]
+    chain = [program("systemd-run"), "--user", "--scope", "--quiet", f"-pMemoryMax={limits['memoryMb']}M",
+             "-pMemorySwapMax=0", f"-pTasksMax={limits['processes']}", f"-pCPUQuota={limits['cpu'] * 100:.0f}%",
+             "prlimit", f"--nofile={limits['openFiles']}", *rig.bubblewrap(cold), "true"]
+    commands = {"systemd-run, prlimit, bwrap": chain, "run, cold": cold.run("--", "true")}
+    samples = interleave(rig.count(40), 0.5, {name: partial(timed, words) for name, words in commands.items()})
+    report("one `true` in a scope", "ms", samples, "systemd-run, prlimit, bwrap")
+
+
+def batch(rig: Rig) -> None:
+    daemon, runs = rig.daemon("pooled"), rig.count(1000)
+    each = [program("xargs"), "-a", rig.write("lines", "x\n" * runs), "-n1", "-P4"]
+    commands = {BARE: [*each, *rig.bubblewrap(daemon), "true"], "run": [*each, *daemon.run("--", "true")]}
+    samples = interleave(3, 1, {name: partial(timed, words) for name, words in commands.items()})
+    report(f"{runs} runs, 4 at a time", "ms", samples, BARE)
+
+
+def build(rig: Rig) -> None:
+    sources = [name for name in sorted(glob.glob(f"{ZLIB_EXAMPLES}/*.c")) if not name.endswith("infcover.c")]
+    if not sources:
+        raise SystemExit(f"{ZLIB_EXAMPLES} is missing; install it with: scripts/install-packages bench")
+    script = f'cd "$(mktemp -d -p "$0")" && gcc -O2 -w -c {" ".join(sources)} && ar rcs all.a *.o'
+    commands = {"outside": [program("sh"), "-c", script, str(rig.root)],
+                "inside": rig.daemon("pooled").run("--", "sh", "-c", script, "/tmp")}
+    samples = interleave(rig.count(15), 0.1, {name: partial(timed, words) for name, words in commands.items()})
+    report("gcc -O2 on zlib's example programs", "ms", samples, "outside")
