@@ -103,6 +103,20 @@ void planCgroup(const Draft& draft) {
     }
 }
 
+void warnOfIdleAllows(const Draft& draft) {
+    const SyscallPolicy& syscalls = draft.policy.syscalls;
+    if (syscalls.allow.empty() || syscalls.profile == SyscallProfile::Custom) {
+        return;
+    }
+    const std::vector<std::string> denials = seccomp::deniedSyscalls({.profile = syscalls.profile});
+    for (const std::string& name : syscalls.allow) {
+        if (std::ranges::none_of(denials, [&](const auto& denial) { return seccomp::allowEntryFor(denial) == name; })) {
+            draft.notice(fmt::format("syscalls.allow: {} has no effect, since the {} profile does not deny it", name,
+                                     nameOf(syscalls.profile)));
+        }
+    }
+}
+
 void planIdentity(Draft& draft) {
     Blueprint& blueprint = draft.plan.blueprint;
     blueprint.jail.runtime = draft.job.request.runtime;
@@ -124,6 +138,7 @@ void planIdentity(Draft& draft) {
     if (draft.plan.fate(Control::Syscalls).effective || (hideGroups && draft.abilities.seccomp.works)) {
         blueprint.filter = FilterPlan{draft.policy.syscalls, hideGroups};
         const seccomp::Rules rules = seccomp::rulesOf(draft.policy.syscalls);
+        warnOfIdleAllows(draft);
         blueprint.jail.ownKeyring = !(rules.denies("keyctl") && rules.denies("add_key") && rules.denies("request_key"));
         draft.mayUnmount = !(rules.denies("umount2") && rules.denies("pivot_root"));
     }

@@ -22,7 +22,7 @@ PARTS = {"start": starts.single, "scope": starts.scoped, "batch": starts.batch, 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("prefix", type=Path, help="a build tree, or an installed prefix")
+    parser.add_argument("prefix", type=lambda text: Path(text).resolve(), help="a build tree, or an installed prefix")
     parser.add_argument("parts", nargs="*", help=f"of: {' '.join(PARTS)} (default: all)")
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies every count and duration")
     arguments = parser.parse_args()
@@ -34,7 +34,7 @@ def main() -> None:
     print(f"{len(os.sched_getaffinity(0))} cores of {model}, Linux {platform.release()}")
     for name in arguments.parts or PARTS:
         with tempfile.TemporaryDirectory(prefix="bench-") as root, \
-                Rig(arguments.prefix.resolve(), Path(root), arguments.scale) as rig:
+                Rig(arguments.prefix, Path(root), arguments.scale) as rig:
             PARTS[name](rig)
         sys.stdout.flush()
 

@@ -16,7 +16,7 @@ def single(rig: Rig) -> None:
     wait_until(lambda: [run["state"] for run in cold.ask("status")["runs"]] == ["running"], "a live sandbox")
     live = cold.ask("status")["runs"][0]["runId"]
     commands = {BARE: [*rig.bubblewrap(cold), "true"], "run, prepared": pooled.run("--", "true"),
-                "run, cold": cold.run("--", "true"), "exec": [*cold.ctl, "exec", live, "--", "true"],
+                "run, cold": cold.run("--", "true"), "exec": [*cold.ctl, "exec", "-q", live, "--", "true"],
                 "no sandbox": [program("true")]}
     samples = interleave(rig.count(200), 0.03, {name: partial(timed, words) for name, words in commands.items()})
     report("one `true`", "ms", samples, BARE)
