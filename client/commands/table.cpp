@@ -19,6 +19,7 @@ const Command& commandTable() {
                 changesCommand(),
                 eventsCommand(),
                 policyCommand(),
+                evidenceCommand(),
                 doctorCommand(),
                 checkCommand(),
                 completeCommand(),

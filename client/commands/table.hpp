@@ -15,6 +15,7 @@ Command killCommand();
 Command serviceCommand();
 Command statusCommand();
 Command changesCommand();
+Command evidenceCommand();
 Command eventsCommand();
 Command policyCommand();
 Command doctorCommand();

@@ -15,15 +15,10 @@ namespace {
 constexpr std::uint64_t pruneBatch = 32;
 constexpr std::uint64_t roomForARecord = 4 << 20;
 
-/// A run's start may fit into space that the log already has, when its end would not.
-void requireRoom(const HostPath& database) {
+bool diskIsFull(const HostPath& file) {
     struct statvfs disk{};
-    checked(::statvfs(database.c_str(), &disk), "examine the disk of", database.native());
-    if (disk.f_blocks != 0 && disk.f_bavail * disk.f_frsize < roomForARecord) {
-        throw Error(fmt::format("cannot record the run: the disk of {} is full (less than {} is free)",
-                                database.native(), humanBytes(roomForARecord)),
-                    "make room on it, for example with: sandboxctl evidence prune --keep 1000");
-    }
+    checked(::statvfs(file.c_str(), &disk), "examine the disk of", file.native());
+    return disk.f_blocks != 0 && disk.f_bavail * disk.f_frsize < roomForARecord;
 }
 
 Record closingRecord(const std::string& runId, const std::string& begun) {
@@ -104,7 +99,12 @@ Ledger::Ledger(const HostPath& stateDirectory, std::optional<std::uint64_t> maxR
 Ledger::~Ledger() = default;
 
 void Ledger::begin(const Record& record) {
-    requireRoom(state_->files.database);
+    // A run's start may fit into space that the log already has, when its end would not.
+    if (diskIsFull(state_->files.database)) {
+        throw Error(fmt::format("cannot record the run: the disk of {} is full (less than {} is free)",
+                                state_->files.database.native(), humanBytes(roomForARecord)),
+                    "make room on it, for example with: sandboxctl evidence prune --keep 1000");
+    }
     state_->database.execute("INSERT INTO begun VALUES (?, ?)", record.runId, dumpJson(recordToJson(record)));
     state_->syncer.noteWrite();
 }
@@ -158,8 +158,10 @@ std::uint64_t Ledger::pruneSome(const rpc::EvidencePruneRequest& request) {
         }
     }
     if (removed == 0) {
-        state.database.script("PRAGMA wal_checkpoint(PASSIVE)"); // only now does the file shrink
         return 0;
+    }
+    if (diskIsFull(state.files.database)) {
+        state.database.script("PRAGMA wal_checkpoint(PASSIVE)"); // so that the log starts over, and need not grow
     }
     Transaction transaction(state.database);
     state.removeThrough(through);
@@ -168,6 +170,10 @@ std::uint64_t Ledger::pruneSome(const rpc::EvidencePruneRequest& request) {
     state.syncer.noteWrite();
     state.pruned = through;
     return removed;
+}
+
+void Ledger::shrink() {
+    state_->database.script("PRAGMA wal_checkpoint(TRUNCATE)");
 }
 
 const std::string& Ledger::publicKey() const {

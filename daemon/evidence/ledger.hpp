@@ -43,6 +43,8 @@ public:
 
     /// Removes a batch of the oldest records, and says how many. Call it until that is 0.
     std::uint64_t pruneSome(const rpc::EvidencePruneRequest& request);
+    /// Gives the space that pruning freed back to the disk.
+    void shrink();
 
     [[nodiscard]] rpc::LedgerInfo info() const;
 

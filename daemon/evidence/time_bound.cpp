@@ -17,7 +17,7 @@ namespace {
 using WallTime = std::chrono::system_clock::time_point;
 
 std::optional<WallTime> timeAgo(std::string_view text, WallTime now) {
-    constexpr std::string_view units = "SMHDW";
+    constexpr std::string_view units = "smhdw"; // "6M" could be meant as months
     constexpr std::array<std::int64_t, units.size()> unitSeconds{1, 60, 3600, 86400, 604800};
     std::uint32_t amount = 0;
     const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), amount);
@@ -61,11 +61,11 @@ std::optional<WallTime> calendarTime(const std::string& text) {
 } // namespace
 
 std::string parseTimeBound(std::string_view text, WallTime now) {
-    const std::string typed = boost::to_upper_copy(boost::trim_copy(std::string(text)));
+    const std::string typed = boost::trim_copy(std::string(text));
     if (const auto time = timeAgo(typed, now)) {
         return timestampOf(*time);
     }
-    if (const auto time = calendarTime(typed)) {
+    if (const auto time = calendarTime(boost::to_upper_copy(typed))) {
         return timestampOf(*time);
     }
     throw Error(

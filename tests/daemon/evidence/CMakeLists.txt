@@ -1,0 +1,1 @@
+sandboxd_test(evidence_test LINK daemon_evidence daemon_loop)
