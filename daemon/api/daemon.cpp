@@ -5,6 +5,7 @@
 #include "common/sys/file.hpp"
 #include "common/sys/installation.hpp"
 #include "daemon/api/changes_methods.hpp"
+#include "daemon/api/evidence_methods.hpp"
 #include "daemon/api/methods.hpp"
 #include "daemon/evidence/ledger.hpp"
 #include "daemon/host/host_probe.hpp"
@@ -69,6 +70,7 @@ public:
         bindServiceMethods(dispatcher_, api_);
         bindPolicyMethods(dispatcher_, api_);
         bindDaemonMethods(dispatcher_, api_);
+        bindEvidenceMethods(dispatcher_, base.ledger, ledgerThread_);
         bindChangesMethods(dispatcher_, base.changes, bulk_, [this] { return newestRunId(); });
         server_.onConnectionsChanged([this](std::size_t) { visited_.set(); });
         watchdog_.spawn(service_manager::watchdog());
