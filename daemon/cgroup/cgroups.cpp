@@ -4,6 +4,7 @@
 #include "daemon/cgroup/backend.hpp"
 #include "daemon/cgroup/hierarchy.hpp"
 #include "daemon/loop/async_fd.hpp"
+#include "daemon/loop/log.hpp"
 #include "daemon/loop/waiting.hpp"
 #include "daemon/loop/workers.hpp"
 
@@ -110,6 +111,7 @@ struct Cgroups::State {
                 chosen = backend;
                 co_return support;
             } catch (const Error& error) {
+                log::debug("cannot set limits in {}: {}", backend->place(), error.what());
                 failures.push_back(explained(error));
             }
         }

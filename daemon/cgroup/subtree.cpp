@@ -2,6 +2,7 @@
 // shell and the client too) move into one leaf, where the same limits bind them, and the sandboxes go beside it.
 
 #include "common/sys/file.hpp"
+#include "common/sys/process.hpp"
 #include "daemon/cgroup/backend.hpp"
 #include "daemon/cgroup/hierarchy.hpp"
 #include "daemon/loop/workers.hpp"
@@ -19,16 +20,35 @@ namespace {
 
 constexpr const char* leafName = "unsandboxed";
 
+/// A user manager such as Debian 12's leaves no mark on what it delegates. systemctl reaches it without a bus.
+bool userManagerDelegates(const std::string& unit) {
+    const auto systemctl = findProgram("systemctl");
+    if (!systemctl) {
+        return false;
+    }
+    Pipe answer = makePipe();
+    Process query({.command = {*systemctl, "--user", "show", "--property=Delegate", "--value", "--", unit},
+                   .environment = std::vector{fmt::format("XDG_RUNTIME_DIR=/run/user/{}", ::geteuid())},
+                   .descriptors = {-1, answer.write.get(), -1}});
+    answer.write.reset();
+    return readAll(answer.read.get(), "systemctl's answer") == "yes\n";
+}
+
 bool isDelegated(const HostPath& cgroup) {
     for (const char* name : {".", "cgroup.procs", "cgroup.subtree_control"}) {
         if (::access((cgroup / name).c_str(), W_OK) < 0) {
             return false;
         }
     }
-    // Root can write to every unit's cgroup, and a user to those of their own manager. systemd marks the ones it gave.
     const bool isUnit = cgroup.extension() == ".scope" || cgroup.extension() == ".service";
-    const bool writableAnyway = ::geteuid() == 0 || cgroup.native().find("/user@") != std::string::npos;
-    return !isUnit || !writableAnyway || ::getxattr(cgroup.c_str(), "user.delegate", nullptr, 0) > 0;
+    if (!isUnit || ::getxattr(cgroup.c_str(), "user.delegate", nullptr, 0) > 0) {
+        return true;
+    }
+    // Being writable says nothing of a unit of the user's own manager, and nothing at all for root.
+    if (cgroup.native().find("/user@") != std::string::npos) {
+        return userManagerDelegates(cgroup.filename());
+    }
+    return ::geteuid() != 0;
 }
 
 void moveProcesses(const HostPath& from, const HostPath& to) {
@@ -89,12 +109,14 @@ public:
     Task<> open() override {
         const HostPath own = cgroupOf(::getpid());
         const HostPath base = own.filename() == leafName ? own.parent_path() : own;
-        if (!isDelegated(base)) {
-            throw Unavailable(fmt::format("the daemon's cgroup {} is not delegated to it", base.native()),
-                              "in a container, give the daemon's user a writable cgroup of its own, for example "
-                              "with: podman run --systemd=always");
-        }
-        auto prepare = [&base] { handControllersDown(base); };
+        auto prepare = [&base] {
+            if (!isDelegated(base)) {
+                throw Unavailable(fmt::format("the daemon's cgroup {} is not delegated to it", base.native()),
+                                  "in a container, give the daemon's user a writable cgroup of its own, for example "
+                                  "with: podman run --systemd=always");
+            }
+            handControllersDown(base);
+        };
         co_await workers_.run(prepare);
         base_ = base;
         co_await clear();
