@@ -16,6 +16,7 @@ add_subdirectory(common)
 add_subdirectory(daemon)
 add_subdirectory(client)
 add_subdirectory(systemd)
+add_subdirectory(cmake/package)
 
 if(SANDBOXD_TESTS)
     enable_testing()

@@ -1,0 +1,23 @@
+install(SCRIPT InstallProfile.cmake)
+install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION share/doc/sandboxd RENAME copyright)
+file(GLOB manual ${PROJECT_SOURCE_DIR}/docs/*.md)
+install(FILES ${manual} DESTINATION share/doc/sandboxd)
+
+add_custom_target(uninstall COMMAND ${CMAKE_COMMAND} -P ${CMAKE_CURRENT_SOURCE_DIR}/Uninstall.cmake
+                  WORKING_DIRECTORY ${PROJECT_BINARY_DIR} VERBATIM)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "The sandboxd developers")
+set(CPACK_PACKAGE_DESCRIPTION "sandboxd runs a command or a service in a bubblewrap sandbox, with no root and no images.
+It keeps a signed record of what was enforced, and of what was denied.")
+# The units and the AppArmor profile name the prefix, so the files are staged below it.
+set(CPACK_SET_DESTDIR ON)
+set(CPACK_INSTALL_PREFIX /usr)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION utils)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "bubblewrap (>= 0.6)")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "dbus-user-session, ca-certificates")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_SOURCE_DIR}/postinst ${CMAKE_CURRENT_SOURCE_DIR}/prerm)
+include(CPack)
