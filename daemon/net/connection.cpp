@@ -12,7 +12,7 @@
 namespace sandboxd::net {
 
 Connection::Connection(Loop& loop, Fd socket) : loop_(loop), socket_(loop, std::move(socket)) {
-    sendWithoutDelay(socket_.get());
+    tuneForRelay(socket_.get());
 }
 
 Connection::~Connection() = default;

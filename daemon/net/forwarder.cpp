@@ -23,8 +23,8 @@ struct Forwarder::State {
     Task<> forward(Fd client) const {
         try {
             const Fd server = co_await dial();
-            sendWithoutDelay(client.get());
-            sendWithoutDelay(server.get());
+            tuneForRelay(client.get());
+            tuneForRelay(server.get());
             Traffic traffic;
             RelayOpening opening;
             co_await relay(loop, client.get(), server.get(), traffic, opening);

@@ -21,6 +21,7 @@ namespace {
 constexpr IpAddress loopbackV4{{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff, 127, 0, 0, 1}};
 constexpr IpAddress loopbackV6{{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1}};
 constexpr std::chrono::seconds fullBacklogPatience(10);
+constexpr int unixSendBufferBytes = 512 << 10;
 
 union SocketAddress {
     sockaddr any;
@@ -88,9 +89,11 @@ std::uint16_t localPort(int socket) {
     return ntohs(localAddress(socket).v4.sin_port); // both families keep it in the same place
 }
 
-void sendWithoutDelay(int socket) {
+void tuneForRelay(int socket) {
     const int on = 1;
-    ::setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+    if (::setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) < 0) {
+        ::setsockopt(socket, SOL_SOCKET, SO_SNDBUF, &unixSendBufferBytes, sizeof unixSendBufferBytes);
+    }
 }
 
 Task<Fd> dialAddress(Loop& loop, SocketSource source, IpAddress address, std::uint16_t port) {

@@ -23,8 +23,8 @@ Fd listenOnHostLoopback(std::uint16_t port);
 /// The port that a TCP socket is bound to.
 std::uint16_t localPort(int socket);
 
-/// Turns off TCP's wait for a full segment. A socket of another kind is left as it is.
-void sendWithoutDelay(int socket);
+/// Turns off TCP's wait for a full segment. A Unix socket, whose buffer never grows by itself, gets a larger one.
+void tuneForRelay(int socket);
 
 Task<Fd> dialAddress(Loop& loop, SocketSource source, IpAddress address, std::uint16_t port);
 

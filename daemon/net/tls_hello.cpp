@@ -37,6 +37,20 @@ std::string_view takeField(std::string_view& from, std::size_t lengthSize) {
     return takeBytes(from, length);
 }
 
+/// Errs towards TLS where servers are lenient: some skip an alert or a change of cipher ahead of the hello, and some
+/// take any low version on its record.
+bool isOtherProtocol(std::string_view opening) {
+    constexpr unsigned char lowVersions = 16;
+    if (!opening.empty() && (opening[0] < changeCipherRecord || opening[0] > handshakeRecord)) {
+        return true;
+    }
+    if (opening.size() < 2 || opening[1] == tlsMajorVersion) {
+        return false;
+    }
+    return opening[0] != handshakeRecord || static_cast<unsigned char>(opening[1]) >= lowVersions ||
+           (opening.size() > recordHeaderSize && opening[recordHeaderSize] != clientHello);
+}
+
 std::vector<std::string> serverNamesIn(std::string_view hello) {
     takeBytes(hello, versionAndRandomSize);
     takeField(hello, 1); // session
@@ -60,10 +74,11 @@ std::vector<std::string> serverNamesIn(std::string_view hello) {
 } // namespace
 
 TlsHelloReader::Finding TlsHelloReader::read(std::string_view opening) {
-    // Some servers skip an alert or a change of cipher ahead of the hello, so those count as TLS too.
-    if ((!opening.empty() && (opening[0] < changeCipherRecord || opening[0] > handshakeRecord)) ||
-        (opening.size() > 1 && opening[1] != tlsMajorVersion)) {
+    if (isOtherProtocol(opening)) {
         return Finding::NotTls;
+    }
+    if (opening.size() <= recordHeaderSize) {
+        return Finding::Incomplete;
     }
     while (opening.size() >= nextRecord_ + recordHeaderSize) {
         const std::string_view record = opening.substr(nextRecord_);

@@ -298,6 +298,16 @@ TEST_CASE("a server that speaks first is heard before the client has said anythi
     CHECK(client.read(1) == "S");
 }
 
+TEST_CASE("a hello is read under an odd record version too, and other binary protocols are left alone") {
+    using namespace std::string_literals;
+    std::string hello = helloFor("a.test");
+    hello[1] = 2;
+    TlsHelloReader reader;
+    CHECK(reader.read(hello) == TlsHelloReader::Finding::Hello);
+    CHECK(reader.serverNames() == std::vector{"a.test"s});
+    CHECK(TlsHelloReader().read("\x16\0\0\0\0\0"s) == TlsHelloReader::Finding::NotTls);
+}
+
 TEST_CASE("a hello behind an alert, or without end, is unreadable, and no damage makes the reader throw") {
     using Finding = TlsHelloReader::Finding;
     using namespace std::string_literals;
