@@ -32,7 +32,7 @@ public:
     WritableParent& operator=(const WritableParent&) = delete;
     ~WritableParent() {
         if ((mode_ & S_IWUSR) == 0) {
-            ::fchmodat(fd_.get(), ".", mode_, 0);
+            std::ignore = ::fchmodat(fd_.get(), ".", mode_, 0);
         }
     }
     [[nodiscard]] int get() const { return fd_.get(); }

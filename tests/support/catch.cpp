@@ -5,6 +5,7 @@
 
 #include <csignal>
 #include <iostream>
+#include <utility>
 
 namespace sandboxd::test {
 namespace {
@@ -15,13 +16,18 @@ using ListenerBase = Catch::EventListenerBase;
 using ListenerBase = Catch::TestEventListenerBase;
 #endif
 
+constexpr int skipCode = 77;
+
 std::string failureNotes;
+bool skipped = false;
+bool anyRan = false;
 
 struct FailureNotePrinter : ListenerBase {
     using ListenerBase::ListenerBase;
     void testCaseEnded(const Catch::TestCaseStats& stats) override {
         std::cout << (stats.totals.assertions.allOk() ? "" : failureNotes);
         failureNotes.clear();
+        anyRan = !std::exchange(skipped, false) || anyRan;
     }
 };
 CATCH_REGISTER_LISTENER(FailureNotePrinter)
@@ -33,6 +39,7 @@ void noteOnFailure(const std::string& text) {
 }
 
 void noteSkip(const std::string& reason) {
+    skipped = true;
     std::cout << "SKIPPED: " << Catch::getResultCapture().getCurrentTestName() << ": " << reason << '\n';
 }
 
@@ -40,5 +47,8 @@ void noteSkip(const std::string& reason) {
 
 int main(int argc, char** argv) {
     std::ignore = std::signal(SIGPIPE, SIG_IGN);
-    return Catch::Session().run(argc, argv) == 0 ? 0 : 1;
+    if (Catch::Session().run(argc, argv) != 0) {
+        return 1;
+    }
+    return sandboxd::test::anyRan ? 0 : sandboxd::test::skipCode;
 }

@@ -1,3 +1,3 @@
 sandboxd_folder_sources(sources)
 sandboxd_helper(sandboxd-init SOURCES main.cpp ${sources})
-target_link_libraries(sandboxd-init PRIVATE daemon_jail)
+target_link_libraries(sandboxd-init PRIVATE helper_jail)

@@ -1,3 +1,3 @@
 sandboxd_folder_sources(sources)
 sandboxd_helper(sandboxd-spawner SOURCES main.cpp ${sources})
-target_link_libraries(sandboxd-spawner PRIVATE daemon_jail)
+target_link_libraries(sandboxd-spawner PRIVATE helper_jail)

@@ -1,0 +1,119 @@
+#include "tests/fuzz/targets.hpp"
+
+#include "common/evidence/export_file.hpp"
+#include "common/json/codec.hpp"
+#include "common/policy/catalog.hpp"
+#include "common/policy/document.hpp"
+#include "common/rpc/run_messages.hpp"
+#include "common/sys/error.hpp"
+#include "common/sys/file.hpp"
+#include "common/text/text.hpp"
+#include "daemon/files/git_files.hpp"
+#include "daemon/net/allowlist.hpp"
+#include "daemon/net/http_parser.hpp"
+#include "daemon/net/tls_hello.hpp"
+#include "daemon/net/url.hpp"
+
+#include <algorithm>
+#include <map>
+#include <stdexcept>
+
+namespace sandboxd::fuzz {
+namespace {
+
+void ensure(bool holds, const char* claim) {
+    if (!holds) {
+        throw std::logic_error(claim);
+    }
+}
+
+/// What was accepted once must be accepted again, in the form that we write.
+template <typename Read>
+auto reread(Read read) {
+    try {
+        return read();
+    } catch (const Error& error) {
+        throw std::logic_error(error.what());
+    }
+}
+
+void policy(std::string_view bytes) {
+    const std::string written = policyToJsonText(policyFromText(std::string(bytes), "policy"));
+    ensure(reread([&] { return policyToJsonText(policyFromText(written, "again")); }) == written,
+           "a stored policy reads back the same");
+}
+
+void manifest(std::string_view bytes) {
+    ensure(document::parse(bytes, "service.yaml").kind == document::Kind::Map, "a document is a map");
+}
+
+void request(std::string_view bytes) {
+    const Json written = toJson(fromJson<rpc::RunRequest>(parseJson(bytes), UnknownKeys::Refuse));
+    ensure(reread([&] { return toJson(fromJson<rpc::RunRequest>(parseJson(dumpJson(written)))); }) == written,
+           "a request survives the wire");
+}
+
+void exported(std::string_view bytes) {
+    evidence::verifyExport(memoryFile(bytes).get(), "export", {});
+}
+
+void http(std::string_view bytes) {
+    const auto kind = bytes.starts_with("HTTP/") ? net::HttpMessage::Response : net::HttpMessage::Request;
+    const auto parser = net::HttpParser::create(kind);
+    std::string input(bytes);
+    if (const auto head = parser->parseHead(input)) {
+        std::string passedOn = head->text();
+        ensure(passedOn.find("\r\n\r\n") == passedOn.size() - 4, "a head that is passed on is one head");
+        if (!parser->done()) {
+            ensure(parser->parseBody(input).size() <= bytes.size(), "a body is no larger than its message");
+        }
+    }
+}
+
+void hello(std::string_view bytes) {
+    using Finding = net::TlsHelloReader::Finding;
+    net::TlsHelloReader whole;
+    net::TlsHelloReader piecewise;
+    Finding found = Finding::Incomplete;
+    for (std::size_t size = 1; size <= bytes.size() && found == Finding::Incomplete; ++size) {
+        found = piecewise.read(bytes.substr(0, size));
+    }
+    if (found == Finding::Hello) {
+        ensure(whole.read(bytes) == found && whole.serverNames() == piecewise.serverNames(),
+               "how a hello is cut changes nothing");
+    }
+}
+
+void target(std::string_view bytes) {
+    const auto url = net::splitHttpUrl(bytes);
+    ensure(net::percentDecoded(bytes).size() <= bytes.size(), "decoding never lengthens");
+    const HostRule rule = net::parseTarget(url ? url->authority : bytes, 80);
+    const net::Destination destination = net::admit({.hosts = {rule}}, rule);
+    ensure(reread([&] { return net::parseTarget(destination.text()); }) == rule, "what matched is what is dialled");
+}
+
+void git(std::string_view bytes) {
+    ensure(files::parseGitConfig(bytes).size() <= bytes.size(), "each setting comes from the text");
+}
+
+void text(std::string_view bytes) {
+    const std::string shown = printable(bytes);
+    ensure(std::ranges::none_of(shown, [](unsigned char byte) { return byte < ' ' || byte == 0x7f; }) &&
+               toUtf8(shown) == shown,
+           "printable text is UTF-8 with no control");
+    const std::string raw(bytes);
+    ensure(reread([&] { return fromJson<std::string>(parseJson(dumpJson(toJson(raw)))); }) == raw,
+           "any bytes survive JSON");
+}
+
+} // namespace
+
+Target targetNamed(std::string_view name) {
+    const std::map<std::string_view, Target> targets{{"policy", policy},   {"manifest", manifest}, {"request", request},
+                                                     {"export", exported}, {"http", http},         {"hello", hello},
+                                                     {"target", target},   {"git", git},           {"text", text}};
+    const auto found = targets.find(name);
+    return found == targets.end() ? nullptr : found->second;
+}
+
+} // namespace sandboxd::fuzz
