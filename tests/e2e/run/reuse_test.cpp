@@ -1,0 +1,128 @@
+// Real programs work in a sandbox, and one that was prepared ahead is as new and as current as any other.
+
+#include "common/sys/process.hpp"
+#include "tests/e2e/run/runs.hpp"
+
+namespace sandboxd::test {
+namespace {
+
+void checkRealWork(const std::string& script) {
+    const Daemon daemon;
+    const Words mount{"--ro", sourceRoot() / "tests/e2e/run/programs", "-C", "/workspace/input"};
+    for (const Words& policy : {Words(), under(daemon, "syscalls: {profile: strict}")}) {
+        const Ran ran = runScript(daemon, script, policy + mount);
+        CHECK(ran.exitCode == 0);
+        CHECK(ran.out == "42\n");
+    }
+}
+
+bool isSystemProgram(const std::string& name) {
+    const auto program = findProgram(name);
+    return program && std::filesystem::canonical(*program).native().starts_with("/usr/");
+}
+
+void awaitPrepared(const Daemon& daemon) {
+    REQUIRE(eventually([&] { return poolFigure(daemon, "ready") > 0; }));
+}
+
+} // namespace
+
+TEST_CASE("gcc works under the default and the strict profile") {
+    SKIP_UNLESS(isSystemProgram("gcc"), "gcc is missing");
+    checkRealWork("cc -O2 -pthread -o /tmp/work work.c && /tmp/work");
+}
+
+TEST_CASE("Python works under the default and the strict profile") {
+    checkRealWork("python3 work.py");
+}
+
+TEST_CASE("Node works under the default and the strict profile") {
+    SKIP_UNLESS(isSystemProgram("node"), "node is missing");
+    checkRealWork("node work.js");
+}
+
+TEST_CASE("Java works under the default and the strict profile") {
+    SKIP_UNLESS(isSystemProgram("javac"), "javac is missing");
+    checkRealWork("java Work.java");
+}
+
+TEST_CASE("git works under the default and the strict profile") {
+    SKIP_UNLESS(isSystemProgram("git"), "git is missing");
+    checkRealWork("cd && git config --global user.name n && git config --global user.email n@localhost && "
+                  "git init -q a && cd a && echo 42 >f && git add f && git commit -qm f && git gc -q && "
+                  "git clone -q file://$PWD /tmp/b && cat /tmp/b/f");
+}
+
+TEST_CASE("no file, variable, process or secret passes from one run to the next") {
+    const Daemon daemon;
+    const Stragglers stragglers;
+    const Words policy = under(daemon, "process: {allowedEnvironment: [TOKEN]}");
+    // The pattern is written so that it does not match the command line that holds it.
+    const std::string look = "for d in /tmp /var/tmp /dev/shm ~ /workspace/output; do ls $d/left; done 2>&-; "
+                             "ipcs -q | grep -q 0x && echo queue; "
+                             "grep -qs 's3cr[e]t' /proc/[0-9]*/environ /proc/[0-9]*/cmdline && echo secret; "
+                             "grep -qsx sleep /proc/[0-9]*/comm && echo process; true";
+    const std::string leave = stragglers.script() +
+                              "for d in /tmp /var/tmp /dev/shm ~ /workspace/output; do echo $TOKEN >$d/left; done; "
+                              "ipcmk -Q >/dev/null; until grep -qsx sleep /proc/[0-9]*/comm; do :; done; ";
+    CHECK(runScript(daemon, leave + look, policy + Words{"-e", "TOKEN=s3cret"}).out ==
+          "/tmp/left\n/var/tmp/left\n/dev/shm/left\n/home/sandbox/left\n/workspace/output/left\n"
+          "queue\nsecret\nprocess\n");
+    CHECK(stragglers.alive() == 0);
+    awaitPrepared(daemon);
+    const Ran next = runScript(daemon, look, policy);
+    CHECK(next.exitCode == 0);
+    CHECK(next.out.empty());
+    CHECK(poolFigure(daemon, "hits") == 1);
+}
+
+TEST_CASE("a policy that changed is honoured though a sandbox was prepared") {
+    const Daemon daemon;
+    CHECK(runScript(daemon, "id -u; mkdir /tmp/d", under(daemon, "process: {user: 7}")).out == "7\n");
+    awaitPrepared(daemon);
+    CHECK(runScript(daemon, "id -u", under(daemon, "process: {user: 8}")).out == "8\n");
+    awaitPrepared(daemon);
+    CHECK(runScript(daemon, "uname", under(daemon, "process: {user: 8}\nsyscalls: {deny: [uname]}")).exitCode == 1);
+}
+
+TEST_CASE("a mount's source that was replaced is seen anew") {
+    const Daemon daemon;
+    const auto read = [&] { return runScript(daemon, "cat /workspace/input/f", {"--ro", "data"}).out; };
+    daemon.project().write("data/f", "first");
+    CHECK(read() == "first");
+    awaitPrepared(daemon);
+    std::filesystem::rename(daemon.project() / "data", daemon.project() / "old");
+    daemon.project().write("data/f", "moved");
+    CHECK(read() == "moved");
+    awaitPrepared(daemon);
+    std::filesystem::remove_all(daemon.project() / "data");
+    daemon.project().write("data/f", "made again");
+    CHECK(read() == "made again");
+}
+
+TEST_CASE("a .env that was created or replaced since a sandbox was prepared stays hidden") {
+    const Daemon daemon;
+    const auto readAfter = [&](const std::string& change, const Words& options = {}) {
+        REQUIRE(inShell(daemon, change).exitCode == 0);
+        const std::string seen = runScript(daemon, "cat .env; echo end", options).out;
+        awaitPrepared(daemon);
+        return seen;
+    };
+    CHECK(readAfter("true") == "end\n");
+    CHECK(readAfter("echo key >.env") == "end\n");
+    CHECK(readAfter("echo key >new && mv new .env") == "end\n");
+    CHECK(readAfter("rm .env && echo key >.env") == "end\n");
+    CHECK(readAfter("mv .env away && mv away .env") == "end\n");
+    CHECK(readAfter("ln .env same && rm .env && mv same .env") == "end\n");
+    CHECK(readAfter("true", under(daemon, "filesystem: {hide: []}")) == "key\nend\n");
+}
+
+TEST_CASE("with --pool-size 0 nothing is prepared") {
+    const Daemon daemon({.arguments = {"--pool-size", "0"}});
+    for (int round = 0; round < 3; ++round) {
+        CHECK(runScript(daemon, "true").exitCode == 0);
+    }
+    CHECK(poolFigure(daemon, "ready") + poolFigure(daemon, "hits") + poolFigure(daemon, "capacity") == 0);
+}
+
+} // namespace sandboxd::test
