@@ -18,10 +18,11 @@ inline constexpr int channelDescriptor = 3;
 
 enum class Word : std::uint8_t {
     // To the spawner, in this order.
-    Build,   ///< [JailSpec]
-    Copied,  ///< answers CopyWanted
-    Launch,  ///< [the init's channel, and the cgroup if there is one]
-    Abandon, ///< kill the sandbox and leave, as when the channel closes
+    Build,      ///< [JailSpec]
+    Copied,     ///< answers CopyWanted
+    Launch,     ///< [the init's channel, and the cgroup if there is one]
+    CoverAgain, ///< [the init's pidfd], whenever the sandbox's mounts have changed
+    Abandon,    ///< kill the sandbox and leave, as when the channel closes
 
     // From the spawner. `subject` is an index into the root.
     Storage,     ///< [the directory that holds a Scratch entry, or an Overlay's changes]

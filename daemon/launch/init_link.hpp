@@ -41,6 +41,7 @@ public:
 
     /// The kernel ends every process of the sandbox with its init.
     void kill();
+    [[nodiscard]] int pidfd() const { return pidfd_.get(); }
     [[nodiscard]] bool isDead() const { return dead_.isSet(); }
     /// Ends when no process of the sandbox is left.
     Task<> death() { return dead_.wait(); }

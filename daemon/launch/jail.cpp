@@ -20,6 +20,15 @@ namespace {
 
 constexpr auto preparationLimit = std::chrono::minutes(2);
 
+/// Only a mount on one of the host's own files can be lifted from there.
+bool hasNestedHostMount(const JailSpec& spec) {
+    return std::ranges::any_of(spec.root, [&](const RootEntry& outer) {
+        return outer.kind == EntryKind::Bind && std::ranges::any_of(spec.root, [&](const RootEntry& inner) {
+                   return inner.identity && &inner != &outer && inner.inside.isWithin(outer.inside);
+               });
+    });
+}
+
 } // namespace
 
 std::string newId() {
@@ -121,6 +130,9 @@ Task<> Jail::launch() {
         throw Error("the sandbox is not in its cgroup", "see: sandboxctl doctor");
     }
     mountTable_ = openFile(fmt::format("/proc/{}/mountinfo", pid), O_RDONLY);
+    if (hasNestedHostMount(blueprint_.jail)) {
+        watchedTable_ = AsyncFd(workshop_.loop, openFile(procPath(mountTable_.get()), O_RDONLY));
+    }
     terminals_ = std::move(ready->descriptors.at(1));
     init_ = std::make_unique<InitLink>(workshop_.loop, std::move(channel), std::move(ready->descriptors.at(0)),
                                        ready->descriptors.at(2).get());
@@ -134,6 +146,7 @@ void Jail::fail() const {
 
 Task<> Jail::dismantle() {
     ready_ = false;
+    watchedTable_.close();
     if (init_) {
         co_await init_->close();
     } else if (spawner_) {
@@ -186,6 +199,16 @@ cgroup::Counters Jail::counters() const {
         }
     }
     return counters;
+}
+
+Task<> Jail::keepCovered() {
+    while (watchedTable_) {
+        co_await watchedTable_.hungUp();
+        // Some programs delete a file before they write the new one, which changes no mount, so it is tried twice.
+        spawnerChannel_.send(jail::Word::CoverAgain, 0, 0, {init_->pidfd()});
+        co_await sleepFor(std::chrono::milliseconds(100));
+        spawnerChannel_.send(jail::Word::CoverAgain, 0, 0, {init_->pidfd()});
+    }
 }
 
 bool Jail::mountsChanged() {

@@ -52,6 +52,8 @@ public:
     [[nodiscard]] cgroup::Counters counters() const;
     /// Replacing a file on the host lifts whatever is mounted on it in a sandbox.
     [[nodiscard]] bool mountsChanged();
+    /// Has each such mount put back, until it is cancelled.
+    Task<> keepCovered();
 
 private:
     Task<> assemble(std::string name, std::vector<OverlayPlan> overlays);
@@ -80,6 +82,8 @@ private:
     Fd terminals_;
     /// It also holds the mount namespace, so that tearing that down is on nobody's clock.
     Fd mountTable_;
+    /// A second one for the loop, since looking at a table takes the news of its change.
+    AsyncFd watchedTable_;
     bool mountsChanged_ = false;
 };
 

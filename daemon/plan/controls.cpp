@@ -50,7 +50,7 @@ rpc::Finding mechanismOf(Control control, const Draft& draft) {
     case Control::Cpu:
         return byController(draft.abilities.cpu, fmt::format("{} cores", resources.cpu));
     case Control::Timeout:
-        return byMechanism("the daemon's timer, then SIGKILL");
+        return byMechanism(timeoutMechanism);
     case Control::Capabilities:
         return unshared ? lackedByUnshare("runs as a mapped root with every capability")
                         : byMechanism("user namespace, capabilities dropped, no_new_privs");

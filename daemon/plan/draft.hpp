@@ -25,6 +25,8 @@ struct Draft {
     void caveat(std::string text) const { plan.caveats.push_back(std::move(text)); }
 };
 
+inline constexpr const char* timeoutMechanism = "the daemon's timer, then SIGKILL";
+
 void planControls(Draft& draft);
 void planSystemRoot(Draft& draft);
 void planMadeUpFiles(Draft& draft);

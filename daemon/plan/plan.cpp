@@ -95,6 +95,8 @@ Plan planExec(const Plan& sandbox, const Policy& policy, const rpc::CommandReque
     rpc::ControlFate& timeout = plan.controls.at(static_cast<std::size_t>(Control::Timeout));
     if (timeout.effective && !plan.timeoutSeconds) {
         plan.timeoutSeconds = sandbox.timeoutSeconds;
+    } else if (plan.timeoutSeconds) {
+        timeout = {Control::Timeout, timeout.required, true, timeoutMechanism};
     }
     try {
         applyCommand(plan, policy, request);

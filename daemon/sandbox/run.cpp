@@ -39,7 +39,7 @@ Run::Run(const Facilities& facilities, JobSource source, RunOptions options)
     : Life(facilities, std::move(options.log)),
       source_(std::move(source)),
       repeats_(options.repeats),
-      denials_(facilities.loop) {
+      sentries_(facilities.loop) {
     evidence::Record& record = recorder_.record();
     record.policy.id = std::move(options.askedPolicy);
     record.service = std::move(options.service);
@@ -65,6 +65,7 @@ Task<> Run::prepare() {
         prepareHarvest();
     }
     co_await acquireJail();
+    sentries_.spawn(jail_->keepCovered());
     co_await wiring_.connect(facilities_, job_.policy(), plan_.network, jail_, recorder_);
 }
 
@@ -100,13 +101,13 @@ void Run::serveDenials(Fd listener) {
 }
 
 void Run::serveDenials(Fd listener, std::weak_ptr<Recorder> also) {
-    denials_.spawn(seccomp::serveDenials(facilities_.loop, std::move(listener), *jail_->filter(), job_.request.learn,
-                                         [this, also = std::move(also)](std::string_view name) {
-                                             recorder_.noteDeniedCall(name);
-                                             if (const auto other = also.lock()) {
-                                                 other->noteDeniedCall(name);
-                                             }
-                                         }));
+    sentries_.spawn(seccomp::serveDenials(facilities_.loop, std::move(listener), *jail_->filter(), job_.request.learn,
+                                          [this, also = std::move(also)](std::string_view name) {
+                                              recorder_.noteDeniedCall(name);
+                                              if (const auto other = also.lock()) {
+                                                  other->noteDeniedCall(name);
+                                              }
+                                          }));
 }
 
 Task<> Run::endProcesses() {
@@ -114,7 +115,7 @@ Task<> Run::endProcesses() {
         jail_->init().kill();
         co_await jail_->init().death();
     }
-    co_await denials_.stop();
+    co_await sentries_.stop();
     co_await wiring_.stop();
 }
 
@@ -127,8 +128,8 @@ Task<> Run::collect() {
                                           counters.oomKills};
     noteLimitHits(counters);
     if (jail_->mountsChanged()) {
-        tell("a mount point was replaced on the host during the run, and from then on it was neither hidden nor "
-             "protected in the sandbox");
+        tell("a hidden or protected path was replaced on the host during the run, and was open to the workload until "
+             "it had been covered again");
     }
     if (!harvest_->hasWork(*jail_)) {
         co_return;

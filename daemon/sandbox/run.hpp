@@ -54,7 +54,8 @@ private:
     std::shared_ptr<const HostAbilities> abilities_;
     std::optional<Harvest> harvest_;
     Wiring wiring_;
-    TaskGroup denials_;
+    /// They answer denied calls, and keep masks in place.
+    TaskGroup sentries_;
 };
 
 } // namespace sandboxd

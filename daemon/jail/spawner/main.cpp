@@ -7,6 +7,7 @@
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
 #include "daemon/jail/helper.hpp"
+#include "daemon/jail/spawner/remount.hpp"
 #include "daemon/jail/spawner/root_builder.hpp"
 #include "daemon/jail/spawner/runtimes.hpp"
 #include "daemon/jail/spawner/user_namespace.hpp"
@@ -75,8 +76,7 @@ pid_t launch(const JailSpec& spec, const Fd& bubblewrap, const Fd& init) {
     execUnshared(spec, init.get());
 }
 
-pid_t makeSandbox() {
-    const auto spec = readDocument<JailSpec>(expect(Word::Build).descriptors.at(0).get());
+pid_t makeSandbox(const JailSpec& spec) {
     ::umask(0);
     std::ignore = ::setgroups(0, nullptr); // only root may
     if (spec.ownKeyring) {
@@ -94,9 +94,13 @@ pid_t makeSandbox() {
 }
 
 void keepSandbox() {
-    const Descendants sandbox(makeSandbox());
+    const auto spec = readDocument<JailSpec>(expect(Word::Build).descriptors.at(0).get());
+    const Descendants sandbox(makeSandbox(spec));
     ::malloc_trim(0);
-    nextMessage();
+    // A failure here ends the sandbox.
+    for (Message message = nextMessage(); message.word == Word::CoverAgain; message = nextMessage()) {
+        coverAgain(spec, message.descriptors.at(0).get());
+    }
 }
 
 } // namespace

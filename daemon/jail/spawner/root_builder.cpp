@@ -112,7 +112,7 @@ private:
         case EntryKind::Scratch:
             return scratch(index);
         case EntryKind::Mask:
-            return stage_.mask(isDirectory(stage_.reach(entry.inside, false)));
+            return Stage::mask(isDirectory(stage_.reach(entry.inside, false)));
         case EntryKind::Terminals:
             return newFileSystem("devpts", {"ptmxmode=0666", "mode=0620", "max=128"},
                                  MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC);

@@ -66,9 +66,8 @@ Fd Stage::newScratch(mode_t mode) {
     return openBeneath(made.get(), ".", O_RDONLY | O_DIRECTORY);
 }
 
-Fd Stage::mask(bool directory) const {
-    return copyTree(openBeneath(skeleton_.get(), directory ? "hidden-directory" : "hidden-file", O_PATH).get(),
-                    readOnlyMount);
+Fd Stage::mask(bool directory) {
+    return copyTree(openFile(directory ? "/tmp/hidden-directory" : "/tmp/hidden-file", O_PATH).get(), readOnlyMount);
 }
 
 void Stage::seal() const {

@@ -22,7 +22,7 @@ public:
     [[nodiscard]] Fd reach(const SandboxPath& path, bool directory) const;
     [[nodiscard]] Fd newScratch(mode_t mode);
     /// A detached mount of a file or directory that is empty and cannot be opened.
-    [[nodiscard]] Fd mask(bool directory) const;
+    [[nodiscard]] static Fd mask(bool directory);
     /// Makes the skeleton read-only.
     void seal() const;
 
