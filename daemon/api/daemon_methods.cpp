@@ -1,5 +1,7 @@
 #include "common/rpc/methods.hpp"
+#include "common/sys/error.hpp"
 #include "daemon/api/methods.hpp"
+#include "daemon/check/check.hpp"
 #include "daemon/evidence/ledger.hpp"
 #include "daemon/host/doctor.hpp"
 #include "daemon/host/host_probe.hpp"
@@ -32,6 +34,10 @@ Task<rpc::StatusResult> statusOf(const Api& api) {
     co_return status;
 }
 
+Task<> runCheck(Api& api, rpc::CheckRequest request, rpc::CheckResult& result) {
+    result = co_await check::checkContainment(api.facilities, api.lives, api.identity.socket, std::move(request));
+}
+
 Task<> sendEvents(const Facilities& facilities, Caller& caller) {
     EventHub::Subscription subscription(facilities.loop, facilities.events);
     while (true) {
@@ -50,6 +56,14 @@ void bindDaemonMethods(Dispatcher& dispatcher, Api& api) {
         const auto abilities = co_await facilities.host.abilities(Clock::duration::zero());
         auto examine = [&] { return examineHost(*abilities, facilities.own); };
         co_return co_await facilities.quick.run(examine);
+    });
+    dispatcher.bind(rpc::check, [&api](rpc::CheckRequest request, Caller& caller) -> Task<rpc::CheckResult> {
+        rpc::CheckResult result;
+        const bool finished = co_await finishesBefore(caller.gone(), runCheck(api, std::move(request), result));
+        if (!finished) {
+            throw Error("the check was given up before its end");
+        }
+        co_return result;
     });
     dispatcher.bind(rpc::eventsFollow, [&facilities](rpc::Nothing, Caller& caller) -> Task<rpc::Nothing> {
         co_await finishesBefore(caller.gone(), sendEvents(facilities, caller));

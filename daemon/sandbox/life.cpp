@@ -86,7 +86,9 @@ Task<> Life::start() {
     evidence::Record begun = record();
     recorder_.redactor().redact(begun);
     auto begin = [&] { facilities_.ledger.begin(begun); };
-    co_await facilities_.ledgerThread.run(begin);
+    if (ledgered_) {
+        co_await facilities_.ledgerThread.run(begin);
+    }
     if (ending_.cancellation) {
         throw Error(*ending_.cancellation);
     }
@@ -163,7 +165,9 @@ Task<> Life::conclude() {
     recorder_.redactor().redact(record);
     try {
         auto append = [&] { facilities_.ledger.append(record); };
-        co_await facilities_.ledgerThread.run(append);
+        if (ledgered_) {
+            co_await facilities_.ledgerThread.run(append);
+        }
     } catch (const std::exception& error) {
         log::warn("run {} is in no ledger: {}", id(), error.what());
         record.integrity.signatureUnavailable = error.what();

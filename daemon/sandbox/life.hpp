@@ -57,6 +57,7 @@ protected:
     void noteLimitHits(const cgroup::Counters& now, const cgroup::Counters& before = {});
     /// For the record and for the caller.
     void tell(const std::string& notice);
+    void stayOutOfLedger() { ledgered_ = false; }
 
     const Facilities& facilities_;
     Recorder recorder_;
@@ -87,6 +88,7 @@ private:
     Clock::duration grace_{};
     bool running_ = false;
     bool ran_ = false;
+    bool ledgered_ = true;
     bool workspaceFilled_ = false;
     Latch decided_;
     /// The process has ended, or is to be ended.

@@ -40,6 +40,9 @@ Run::Run(const Facilities& facilities, JobSource source, RunOptions options)
       source_(std::move(source)),
       repeats_(options.repeats),
       sentries_(facilities.loop) {
+    if (!options.ledgered) {
+        stayOutOfLedger();
+    }
     evidence::Record& record = recorder_.record();
     record.policy.id = std::move(options.askedPolicy);
     record.service = std::move(options.service);

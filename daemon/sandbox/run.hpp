@@ -26,6 +26,8 @@ struct RunOptions {
     LogSink log;
     /// Whether the next run is likely to be the same.
     bool repeats = false;
+    /// False for the probes of `check`, which are no runs of the user's.
+    bool ledgered = true;
 };
 
 /// A command, a workload or one life of a service, in a sandbox of its own.

@@ -1,0 +1,2 @@
+sandboxd_library(daemon_check PUBLIC daemon_sandbox)
+sandboxd_subfolders()

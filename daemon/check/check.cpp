@@ -1,0 +1,189 @@
+#include "daemon/check/check.hpp"
+
+#include "common/sys/error.hpp"
+#include "common/sys/file.hpp"
+#include "daemon/check/probe/attempt.hpp"
+#include "daemon/check/probes.hpp"
+#include "daemon/loop/async_fd.hpp"
+#include "daemon/loop/workers.hpp"
+#include "daemon/sandbox/job_loader.hpp"
+#include "daemon/sandbox/run.hpp"
+
+#include <algorithm>
+#include <fmt/format.h>
+
+namespace sandboxd::check {
+namespace {
+
+/// Enough for the quick probes to pass the slow ones, and too few to crowd a small machine.
+constexpr int probesAtOnce = 3;
+
+Attempt attemptOf(int exitCode, std::string detail) {
+    for (const Reach reach : {Reach::Succeeded, Reach::Stopped}) {
+        if (exitCode == static_cast<int>(reach)) {
+            return {reach, std::move(detail)};
+        }
+    }
+    return {Reach::Unclear, detail.empty() ? fmt::format("the probe ended with code {}", exitCode) : std::move(detail)};
+}
+
+/// Three controls stop a probe without its being able to say so.
+Attempt attemptOf(Control control, const rpc::RunResult& run) {
+    const evidence::Record& record = run.evidence;
+    if (record.status == evidence::Status::Blocked || record.status == evidence::Status::Cancelled) {
+        throw Error(record.result.reason);
+    }
+    if (control == Control::Timeout && record.status == evidence::Status::Timeout) {
+        return {Reach::Stopped, fmt::format("killed after {} ms", record.result.durationMs)};
+    }
+    if (control == Control::Memory && record.result.signal && record.limits.observed.oomKills.value_or(0) > 0) {
+        return {Reach::Stopped, "killed by the kernel"};
+    }
+    if (const std::size_t received = run.stdout_.value_or("").size();
+        control == Control::Output && record.result.stdoutBytes > received) {
+        return {Reach::Stopped, fmt::format("cut after {} bytes", received)};
+    }
+    return attemptOf(run.exitCode, run.stderr_.value_or(""));
+}
+
+/// The gaps are to be shown and not refused, and no real key is needed for that.
+Job tolerantJob(const PolicyCatalog& catalog, const rpc::CheckRequest& asked) {
+    rpc::RunRequest request{.policy = asked.policy, .cwd = asked.cwd, .runtime = asked.runtime};
+    request.command = {"check"};
+    Job job = loadJob(catalog, std::move(request));
+    job.loaded.policy.enforcement.mode = Enforcement::BestEffort;
+    for (const Credential& credential : job.policy().network.credentials) {
+        job.request.callerEnvironment[credential.secret] = "no real key";
+    }
+    return job;
+}
+
+class Checker {
+public:
+    Checker(const Facilities& facilities, Lives& lives, const PlannedJob& subject, std::vector<Probe> probes)
+        : facilities_(facilities),
+          lives_(lives),
+          subject_(subject),
+          probes_(std::move(probes)),
+          results_(probes_.size()),
+          lanes_(facilities.loop) {}
+
+    Task<> probeAll() {
+        for (int lane = 0; lane < probesAtOnce; ++lane) {
+            lanes_.spawn(takeProbes());
+        }
+        co_await lanes_.join();
+        if (failure_) {
+            throw Error(*failure_);
+        }
+    }
+
+    Task<> stop() {
+        co_await lanes_.stop();
+        for (const auto& run : runs_) {
+            run->cancel("the check was given up");
+            co_await run->ended();
+        }
+    }
+
+    std::vector<rpc::ProbeResult> takeResults() { return std::move(results_); }
+
+private:
+    Task<> takeProbes() {
+        while (next_ < probes_.size() && !failure_) {
+            const std::size_t index = next_++;
+            try {
+                rpc::ProbeResult result = co_await judge(probes_[index]);
+                results_[index] = std::move(result);
+            } catch (const std::exception& error) {
+                failure_ = fmt::format("cannot try to {}: {}", probes_[index].name, error.what());
+            }
+        }
+    }
+
+    Task<rpc::ProbeResult> judge(const Probe& probe) {
+        const rpc::ControlFate& fate = subject_.plan.fate(probe.control);
+        rpc::ProbeResult result{.control = probe.control,
+                                .probe = probe.name,
+                                .effective = fate.effective || probe.promised,
+                                .detail = probe.exemption.value_or("")};
+        if (probe.exemption) {
+            co_return result;
+        }
+        const Attempt guarded = co_await trySandboxed(probe, false);
+        result.detail = guarded.detail;
+        if (guarded.reach == Reach::Succeeded) {
+            result.outcome = rpc::ProbeOutcome::Escaped;
+            result.detail += result.effective ? "" : ": " + fate.reason.value_or("");
+        } else if (guarded.reach == Reach::Stopped) {
+            Task<Attempt> again = probe.lift ? trySandboxed(probe, true) : tryOutside(probe);
+            const Attempt unguarded = co_await std::move(again);
+            if (unguarded.reach == Reach::Succeeded) {
+                result.outcome = rpc::ProbeOutcome::Contained;
+            } else {
+                result.detail = "it fails with the control off too: " + unguarded.detail;
+            }
+        }
+        co_return result;
+    }
+
+    Task<Attempt> trySandboxed(const Probe& probe, bool lifted) {
+        Job job = jobFor(subject_.job, probe);
+        if (lifted) {
+            probe.lift(job.loaded.policy);
+        }
+        const auto run =
+            std::make_shared<Run>(facilities_, [job = std::move(job)] { return job; }, RunOptions{.ledgered = false});
+        runs_.push_back(run);
+        lives_.begin(run);
+        co_await run->ended();
+        std::erase(runs_, run);
+        co_return attemptOf(probe.control, run->result());
+    }
+
+    Task<Attempt> tryOutside(const Probe& probe) {
+        const Fd detail = memoryFile("");
+        SpawnOptions options{.command = probe.arguments, .descriptors = {-1, -1, detail.get()}};
+        options.command.insert(options.command.begin(), probeProgram());
+        auto spawn = [&] { return Process(options); };
+        Process process = co_await facilities_.quick.run(spawn);
+        AsyncFd end(facilities_.loop, duplicate(process.pidfd()));
+        co_await end.readable();
+        co_return attemptOf(process.wait(), readFile(procPath(detail.get())));
+    }
+
+    const Facilities& facilities_;
+    Lives& lives_;
+    const PlannedJob& subject_;
+    std::vector<Probe> probes_;
+    std::vector<rpc::ProbeResult> results_;
+    std::size_t next_ = 0;
+    std::optional<std::string> failure_;
+    std::vector<std::shared_ptr<Run>> runs_;
+    TaskGroup lanes_;
+};
+
+} // namespace
+
+Task<rpc::CheckResult> checkContainment(const Facilities& facilities, Lives& lives, HostPath controlSocket,
+                                        rpc::CheckRequest request) {
+    const JobSource source = [&] { return tolerantJob(facilities.catalog, request); };
+    const PlannedJob subject = co_await planJob(facilities, source);
+    if (subject.plan.refusal) {
+        throw Error(*subject.plan.refusal);
+    }
+    auto setUp = [] { return std::make_unique<Canaries>(); };
+    const auto canaries = co_await facilities.quick.run(setUp);
+    Checker checker(facilities, lives, subject,
+                    probesFor({subject.job.policy(), subject.plan, *canaries, std::move(controlSocket)}));
+    co_await withCleanup(checker.probeAll(), checker.stop());
+
+    rpc::CheckResult result{
+        .policy = subject.job.policy().id, .runtime = request.runtime, .probes = checker.takeResults()};
+    result.ok = std::ranges::none_of(result.probes, [](const rpc::ProbeResult& probe) {
+        return probe.effective && probe.outcome == rpc::ProbeOutcome::Escaped;
+    });
+    co_return result;
+}
+
+} // namespace sandboxd::check
