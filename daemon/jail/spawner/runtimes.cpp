@@ -72,6 +72,10 @@ void execBubblewrap(const JailSpec& spec, int bubblewrap, int init) {
     }
     // Each staged mount is nodev already, but for the allowed devices.
     add({"--dev-bind", stagedRoot, "/", "--proc", "/proc", "--chdir", "/"});
+    // The kernel's settings obey the real uid, which may be 0, and bubblewrap leaves them writable.
+    if (::access("/proc/sys/kernel/core_pattern", W_OK) == 0) {
+        add({"--ro-bind", "/proc/sys", "/proc/sys"});
+    }
     // The init is run by descriptor, so it is in no sandbox's tree.
     checked(::fcntl(init, F_SETFD, 0), "pass the init on");
     add({"--new-session", "--die-with-parent", "--as-pid-1", "--", procPath(init)});
