@@ -55,6 +55,10 @@ rpc::Finding mechanismOf(Control control, const Draft& draft) {
         return unshared ? lackedByUnshare("runs as a mapped root with every capability")
                         : byMechanism("user namespace, capabilities dropped, no_new_privs");
     case Control::Syscalls:
+        if (!seccomp::rulesOf(draft.policy.syscalls).deniesAnything()) {
+            return {.reason = "syscalls.allow lifts all that the profile denies",
+                    .remedy = "set syscalls.profile to none"};
+        }
         return unshared ? lackedByUnshare("has no filter") : draft.abilities.seccomp;
     case Control::Devices:
         return byMechanism("a /dev of the listed nodes, and nodev elsewhere");
@@ -124,8 +128,7 @@ void planIdentity(Draft& draft) {
         draft.caveat(realRootCaveat);
     }
     if (blueprint.jail.runtime == Runtime::Unshare) {
-        draft.caveat("under the unshare runtime, process.user, group and capabilities are not applied, and the "
-                     "workload can mount scratch of its own beyond maxWorkspaceMb");
+        draft.caveat("under the unshare runtime, process.user, group and capabilities are not applied");
         return;
     }
     blueprint.jail.bubblewrap = draft.abilities.bubblewrap;
@@ -141,6 +144,14 @@ void planIdentity(Draft& draft) {
         warnOfIdleAllows(draft);
         blueprint.jail.ownKeyring = !(rules.denies("keyctl") && rules.denies("add_key") && rules.denies("request_key"));
         draft.mayUnmount = !(rules.denies("umount2") && rules.denies("pivot_root"));
+    }
+}
+
+void warnOfOwnMounts(const Draft& draft) {
+    const std::optional<FilterPlan>& filter = draft.plan.blueprint.filter;
+    const seccomp::Rules rules = filter ? seccomp::rulesOf(filter->syscalls) : seccomp::Rules();
+    if (!rules.denies("mount") || !rules.denies("fsmount")) {
+        draft.caveat("no filter stops the workload from mounting scratch of its own, beyond maxWorkspaceMb");
     }
 }
 
@@ -163,6 +174,7 @@ void planControls(Draft& draft) {
     decideFates(draft);
     planCgroup(draft);
     planIdentity(draft);
+    warnOfOwnMounts(draft);
     planResourceLimits(draft);
 }
 

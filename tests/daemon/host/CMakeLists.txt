@@ -1,0 +1,1 @@
+sandboxd_test(host_test LINK daemon_host)

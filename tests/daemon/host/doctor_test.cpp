@@ -1,0 +1,103 @@
+#include "common/text/enum_names.hpp"
+#include "daemon/host/diagnosis.hpp"
+#include "daemon/host/doctor.hpp"
+#include "daemon/host/local_files.hpp"
+#include "tests/daemon/plan/made_up_host.hpp"
+#include "tests/support/catch.hpp"
+#include "tests/support/files.hpp"
+
+#include <algorithm>
+
+namespace sandboxd::test {
+namespace {
+
+rpc::DoctorResult examined(const HostAbilities& abilities) {
+    return examineHost(abilities, {.home = "/nonexistent"});
+}
+
+std::vector<std::string> failing(const std::vector<rpc::Finding>& findings) {
+    std::vector<std::string> lines;
+    for (const rpc::Finding& finding : findings) {
+        if (!finding.works) {
+            lines.push_back(finding.name + ": " + finding.remedy.value_or(""));
+        }
+    }
+    return lines;
+}
+
+TEST_CASE("each usual broken host is told apart, with the command that mends it") {
+    struct Broken {
+        const char* sysctl;
+        const char* value;
+        const char* failure;
+        const char* remedy;
+    };
+    for (const Broken& host : {
+             Broken{"user/max_user_namespaces", "0\n", "No space left", "sysctl -w user.max_user_namespaces="},
+             Broken{"kernel/unprivileged_userns_clone", "0\n", "not permitted", "unprivileged_userns_clone=1"},
+             Broken{"kernel/apparmor_restrict_unprivileged_userns", "1\n", "Permission denied", "apparmor_parser -r"},
+             Broken{"user/max_user_namespaces", "100\n", "bwrap: Unknown option --as-pid-1", "install bubblewrap"},
+             Broken{"user/max_user_namespaces", "100\n", "bwrap: Can't mount proc on /proc", "container with"},
+             Broken{"user/max_user_namespaces", "100\n", "Function not implemented", "Linux 5.14"},
+             Broken{"user/max_user_namespaces", "100\n", "cannot run /usr/libexec/sandboxd/x", "install it again"},
+             Broken{"kernel/apparmor_restrict_unprivileged_userns", "0\n", "not permitted", "seccomp=unconfined"},
+         }) {
+        MadeUpHost files;
+        files.add(HostPath("/proc/sys") / host.sysctl, FileKind::Regular, host.value);
+        const rpc::Finding finding = diagnoseRuntime(Runtime::Bwrap, host.failure, files);
+        CHECK_FALSE(finding.works);
+        CHECK_THAT(finding.reason.value_or(""), has(host.failure));
+        CHECK_THAT(finding.remedy.value_or(""), has(host.remedy));
+    }
+}
+
+TEST_CASE("doctor names a mechanism for every control of an able host") {
+    const rpc::DoctorResult result = examined(ableHost());
+    CHECK(result.ok);
+    REQUIRE(result.controls.size() == enumNames<Control>().size());
+    for (const rpc::Finding& control : result.controls) {
+        CAPTURE(control.name);
+        CHECK(control.works);
+        CHECK_FALSE(control.mechanism.value_or("").empty());
+    }
+}
+
+TEST_CASE("doctor judges each controller by itself") {
+    HostAbilities host = ableHost();
+    host.cpu = broken("delegation");
+    const rpc::DoctorResult result = examined(host);
+    CHECK(result.ok);
+    CHECK(failing(result.controls) == std::vector<std::string>{"cpu: mend delegation"});
+}
+
+TEST_CASE("without bubblewrap doctor fails, and calls no control working") {
+    HostAbilities host = ableHost();
+    host.bwrap = missingBubblewrap();
+    const rpc::DoctorResult result = examined(host);
+    CHECK_FALSE(result.ok);
+    CHECK(failing(result.runtimes) == std::vector<std::string>{"bwrap: sudo apt install bubblewrap"});
+    CHECK(failing(result.controls).size() == result.controls.size());
+}
+
+TEST_CASE("doctor says what running as root weakens") {
+    HostAbilities host = ableHost();
+    CHECK(examined(host).host.at(0).works);
+    host.realRoot = true;
+    CHECK_THAT(examined(host).host.at(0).reason.value_or(""), has("owns root's files"));
+}
+
+TEST_CASE("a path is resolved as the kernel does it, with each link on the way noted") {
+    const TempDir directory;
+    const HostPath file = directory.write("real/file", "");
+    directory.write("real/deep/other", "");
+    std::filesystem::create_symlink("real/deep", directory / "link");
+    std::filesystem::create_symlink("loop", directory / "loop");
+    LocalFiles files;
+    const HostFile found = files.inspect(directory / "link/../file");
+    CHECK(found.path == std::filesystem::canonical(file));
+    CHECK(found.links == std::vector{directory / "link"});
+    CHECK(files.inspect(directory / "loop").error == ELOOP);
+}
+
+} // namespace
+} // namespace sandboxd::test

@@ -1,0 +1,1 @@
+sandboxd_test(plan_test LINK daemon_plan)

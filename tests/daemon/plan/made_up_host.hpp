@@ -1,0 +1,73 @@
+#pragma once
+
+#include "daemon/plan/host.hpp"
+
+#include <cerrno>
+#include <map>
+
+namespace sandboxd::test {
+
+/// A host's files, without links, that exist only in memory.
+class MadeUpHost final : public HostFiles {
+public:
+    /// Also adds the directories above it.
+    void add(const HostPath& path, FileKind kind = FileKind::Directory, std::string content = {}) {
+        for (HostPath parent = path; parent != "/";) {
+            parent = parent.parent_path();
+            nodes_.try_emplace(parent, Node{FileKind::Directory, {}, nodes_.size()});
+        }
+        nodes_.try_emplace(path, Node{kind, std::move(content), nodes_.size()});
+    }
+
+    HostFile inspect(const HostPath& path) override {
+        const auto found = nodes_.find(path);
+        return found == nodes_.end() ? HostFile{.path = path, .error = ENOENT}
+                                     : HostFile{path, found->second.kind, 0, {1, found->second.inode}, true};
+    }
+
+    std::vector<DirectoryEntry> list(const HostPath& directory, std::size_t limit) override {
+        std::vector<DirectoryEntry> entries;
+        for (const auto& [path, node] : nodes_) {
+            if (path != directory && path.parent_path() == directory && entries.size() < limit) {
+                entries.push_back({path.filename(), node.kind});
+            }
+        }
+        return entries;
+    }
+
+    std::string contents(const HostPath& file) override { return nodes_.contains(file) ? nodes_.at(file).content : ""; }
+    std::string linkTarget(const HostPath& /*link*/) override { return {}; }
+    std::vector<HostMount> mounts() override { return {{"/", "ext4"}}; }
+    Repository repository(const HostPath& /*project*/) override { return {}; }
+
+private:
+    struct Node {
+        FileKind kind;
+        std::string content;
+        std::uint64_t inode;
+    };
+
+    std::map<HostPath, Node> nodes_;
+};
+
+inline rpc::Finding working(const char* name) {
+    return {.name = name, .works = true, .mechanism = std::string("by ") + name};
+}
+
+inline rpc::Finding broken(const char* name) {
+    return {.name = name, .reason = std::string("no ") + name, .remedy = std::string("mend ") + name};
+}
+
+inline HostAbilities ableHost() {
+    return {.bwrap = working("bwrap"),
+            .unshare = working("unshare"),
+            .bubblewrap = "/usr/bin/bwrap",
+            .memory = working("memory"),
+            .processes = working("pids"),
+            .cpu = working("cpu"),
+            .seccomp = working("seccomp"),
+            .landlock = working("landlock"),
+            .maxOpenFiles = 4096};
+}
+
+} // namespace sandboxd::test
