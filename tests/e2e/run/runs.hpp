@@ -12,6 +12,9 @@
 
 namespace sandboxd::test {
 
+/// An emulated guest on a busy host is very slow.
+inline constexpr std::chrono::seconds guestPatience(240);
+
 using Words = std::vector<std::string>;
 
 inline Words operator+(Words first, const Words& second) {
@@ -29,7 +32,10 @@ struct Ran : Outcome {
 /// `sandboxctl run -q ARGUMENTS`, with its record.
 inline Ran runRecorded(const Daemon& daemon, const Words& arguments, std::string_view input = {}) {
     const TempDir folder;
-    Ran ran{daemon.ctl(Words{"run", "-q", "--evidence", folder / "record"} + arguments, input), {}};
+    Command command = daemon.ctlCommand(Words{"run", "-q", "--evidence", folder / "record"} + arguments);
+    command.input = input;
+    command.deadline = guestPatience;
+    Ran ran{run(command), {}};
     ran.record = parseJson(readFile(folder / "record", 16 << 20));
     return ran;
 }

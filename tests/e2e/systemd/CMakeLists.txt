@@ -1,0 +1,2 @@
+sandboxd_test(systemd_test LABEL systemd TIMEOUT 1500)
+add_dependencies(systemd_test sandboxd sandboxctl)
