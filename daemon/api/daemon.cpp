@@ -24,7 +24,7 @@ namespace sandboxd {
 namespace {
 
 constexpr std::size_t quickThreads = 4;
-constexpr std::size_t bulkThreads = 4;
+constexpr std::size_t bulkThreads = 3;
 
 /// What can fail when the daemon starts, made before anything that would have to be stopped.
 struct Foundations {
@@ -55,8 +55,8 @@ public:
           workshop_{loop, quick_, bulk_, cgroups_},
           host_(workshop_),
           pool_(workshop_, options.poolSize),
-          facilities_{workshop_, base.catalog, base.own,    host_,         pool_,
-                      uplink_,   base.changes, base.ledger, ledgerThread_, events_},
+          facilities_{workshop_,    base.catalog, base.own,      host_,   pool_,    uplink_,
+                      base.changes, base.ledger,  ledgerThread_, events_, harvests_},
           lives_(loop),
           services_(facilities_, lives_, base.services),
           api_{facilities_,
@@ -71,7 +71,7 @@ public:
         bindPolicyMethods(dispatcher_, api_);
         bindDaemonMethods(dispatcher_, api_);
         bindEvidenceMethods(dispatcher_, base.ledger, ledgerThread_);
-        bindChangesMethods(dispatcher_, base.changes, bulk_, [this] { return newestRunId(); });
+        bindChangesMethods(dispatcher_, base.changes, reviews_, [this] { return newestRunId(); });
         server_.onConnectionsChanged([this](std::size_t) { visited_.set(); });
         watchdog_.spawn(service_manager::watchdog());
     }
@@ -112,6 +112,8 @@ private:
 
     Workers quick_{quickThreads};
     Workers bulk_{bulkThreads};
+    Workers harvests_{bulkThreads};
+    Workers reviews_{1};
     Workers ledgerThread_{1};
     EventHub events_;
     net::Uplink uplink_;

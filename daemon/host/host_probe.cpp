@@ -17,6 +17,8 @@
 namespace sandboxd {
 namespace {
 
+constexpr auto retryAfter = std::chrono::minutes(1);
+
 std::string versionOf(const HostPath& bubblewrap) {
     const Fd output = memoryFile("");
     Process(SpawnOptions{.command = {bubblewrap, "--version"}, .descriptors = {-1, output.get(), -1}}).wait();
@@ -49,12 +51,19 @@ bool hasFurtherGroups() {
     return std::ranges::any_of(groups, [](gid_t group) { return group != ::getegid(); });
 }
 
+bool hasNsdelegate() {
+    return std::ranges::any_of(LocalFiles().mounts(), [](const HostMount& mount) {
+        return mount.type == "cgroup2" && mount.options.find("nsdelegate") != std::string::npos;
+    });
+}
+
 HostAbilities plainFacts() {
     rlimit openFiles{};
     checked(::getrlimit(RLIMIT_NOFILE, &openFiles), "read the limit on open files");
     return {.bubblewrap = findProgram("bwrap").value_or(""),
             .seccomp = findSeccomp(),
             .landlock = findLandlock(),
+            .limitsOutOfReach = hasNsdelegate(),
             .realRoot = ::getuid() == 0,
             .furtherGroups = hasFurtherGroups(),
             .maxOpenFiles = openFiles.rlim_max};
@@ -83,6 +92,11 @@ Task<std::shared_ptr<const HostAbilities>> HostProbe::abilities(Clock::duration 
     }
     if (!known_) {
         throw Error("the host could not be probed", "the daemon's log says why");
+    }
+    // What failed may have been a passing fault, and a best-effort policy would never ask again.
+    const bool lacking = !known_->memory.works || !known_->processes.works || !known_->cpu.works;
+    if (lacking && probing_.size() == 0 && Clock::now() - probed_ > retryAfter) {
+        probing_.spawn(probe());
     }
     co_return known_;
 }

@@ -110,7 +110,7 @@ std::vector<HostMount> LocalFiles::mounts() {
     std::vector<HostMount> found;
     std::array<char, 16384> buffer{};
     for (mntent entry{}; ::getmntent_r(table.get(), &entry, buffer.data(), buffer.size()) != nullptr;) {
-        found.push_back({entry.mnt_dir, entry.mnt_type});
+        found.push_back({entry.mnt_dir, entry.mnt_type, entry.mnt_opts});
     }
     return found;
 }

@@ -5,6 +5,7 @@
 #include "common/sys/installation.hpp"
 #include "common/sys/process.hpp"
 #include "common/sys/user_paths.hpp"
+#include "daemon/host/aliases.hpp"
 #include "daemon/loop/log.hpp"
 
 #include <set>
@@ -12,6 +13,8 @@
 
 namespace sandboxd {
 namespace {
+
+constexpr std::size_t maxMountInfoBytes = 64 << 20;
 
 std::set<HostPath> sessionPaths() {
     const std::string user = std::to_string(::geteuid());
@@ -26,6 +29,20 @@ std::set<HostPath> sessionPaths() {
         paths.insert(bus.substr(0, bus.find_first_of(",;")).substr(prefix.size()));
     }
     return paths;
+}
+
+std::vector<HostPath> withAliases(std::set<HostPath> paths, const std::string& mountInfo) {
+    std::error_code unreadable;
+    for (const HostPath& path : std::set(paths)) {
+        for (const HostPath& alias : aliasesOf(std::filesystem::weakly_canonical(path, unreadable), mountInfo)) {
+            // Another mount may cover the alias.
+            if (std::filesystem::equivalent(alias.parent_path(), path.parent_path(), unreadable) ||
+                std::filesystem::equivalent(alias, path, unreadable)) {
+                paths.insert(alias);
+            }
+        }
+    }
+    return {paths.begin(), paths.end()};
 }
 
 } // namespace
@@ -46,10 +63,16 @@ OwnPaths findOwnPaths(const HostPath& socket, const HostPath& stateDirectory,
                          user_paths::configHome() / "systemd/user", user_paths::dataHome() / "systemd",
                          installation::program("sandboxd"), installation::program("sandboxctl"),
                          installation::helper("sandboxd-init").parent_path(), installation::policyCatalog()});
-    return {user_paths::home(),
-            installation::helper("sandboxd-connect"),
-            {unreachable.begin(), unreachable.end()},
-            {unchangeable.begin(), unchangeable.end()}};
+    std::vector<HostPath> linkFarms = policyDirectories;
+    linkFarms.insert(linkFarms.end(),
+                     {user_paths::secrets(), user_paths::policies(), user_paths::configHome() / "systemd/user"});
+    const std::string mountInfo = readFile("/proc/self/mountinfo", maxMountInfoBytes);
+    return {.home = user_paths::home(),
+            .connectHelper = installation::helper("sandboxd-connect"),
+            .unreachable = withAliases(std::move(unreachable), mountInfo),
+            .unchangeable = withAliases(std::move(unchangeable), mountInfo),
+            .homeAliases = withAliases({user_paths::home(), "/home", "/root"}, mountInfo),
+            .linkFarms = std::move(linkFarms)};
 }
 
 } // namespace sandboxd

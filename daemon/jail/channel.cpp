@@ -34,7 +34,13 @@ bool send(int channel, Word word, std::uint32_t subject, int value, std::span<co
 Received receive(int channel) {
     Packet packet{};
     Message message;
-    const auto size = receiveWithDescriptors(channel, packet, message.descriptors);
+    std::optional<std::size_t> size = packet.size();
+    try {
+        size = receiveWithDescriptors(channel, packet, message.descriptors);
+    } catch (const SystemError& error) {
+        message.truncated = error.code() == EMFILE;
+        size = message.truncated ? size : 0;
+    }
     if (size != packet.size()) {
         return {.closed = size.has_value()};
     }

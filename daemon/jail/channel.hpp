@@ -52,6 +52,8 @@ struct Message {
     std::uint32_t subject = 0;
     int value = 0;
     std::vector<Fd> descriptors;
+    /// Some of its descriptors were lost, since the receiver had too many open.
+    bool truncated = false;
 };
 
 /// False if the peer is gone, or a non-blocking channel is full.

@@ -72,11 +72,10 @@ Task<Fd> InitLink::socket(int family) {
         }
     }
     Fd socket = std::move(stock.sockets.back());
-    // An empty one stays, and tells every later caller that the init has none of this family.
-    if (!socket) {
-        throw Error("the sandbox's network has no such address family");
-    }
     stock.sockets.pop_back();
+    if (!socket) {
+        throw Error("no socket of the sandbox's network could be had");
+    }
     co_return socket;
 }
 
@@ -90,6 +89,7 @@ void InitLink::stock(jail::Message message) {
                socketOption<int>(socket.get(), SO_DOMAIN) != message.value ||
                socketOption<int>(socket.get(), SO_PROTOCOL) != IPPROTO_TCP;
     });
+    // An empty one fails the caller who takes it, so that nobody asks for ever.
     message.descriptors.resize(std::max<std::size_t>(message.descriptors.size(), 1));
     found->second.sockets = std::move(message.descriptors);
     delivered_.set();
@@ -122,26 +122,20 @@ void InitLink::hear(jail::Message message) {
 }
 
 Task<> InitLink::listen() {
-    try {
-        while (true) {
-            auto message = co_await channel_.next();
-            if (!message) {
-                break;
-            }
-            hear(std::move(*message));
+    while (true) {
+        auto message = co_await channel_.next();
+        if (!message) {
+            break;
         }
-    } catch (const Error&) { // NOLINT(bugprone-empty-catch): a descriptor was lost, so the sandbox ends
+        hear(std::move(*message));
     }
     kill();
 }
 
 Task<> InitLink::watch() {
     co_await pidfd_.readable();
-    try {
-        while (auto message = channel_.nextWithoutWaiting()) {
-            hear(std::move(*message));
-        }
-    } catch (const Error&) { // NOLINT(bugprone-empty-catch): its processes count as gone down with it
+    while (auto message = channel_.nextWithoutWaiting()) {
+        hear(std::move(*message));
     }
     for (const auto& [number, process] : std::exchange(processes_, {})) {
         process->answered.set();
@@ -157,7 +151,7 @@ void InitLink::kill() {
 
 Task<> InitLink::close() {
     kill();
-    co_await death();
+    co_await dead_.wait();
     co_await tasks_.stop();
     stocks_.clear();
     channel_.close();

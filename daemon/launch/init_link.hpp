@@ -43,8 +43,8 @@ public:
     void kill();
     [[nodiscard]] int pidfd() const { return pidfd_.get(); }
     [[nodiscard]] bool isDead() const { return dead_.isSet(); }
-    /// Ends when no process of the sandbox is left.
-    Task<> death() { return dead_.wait(); }
+    /// Ends when no process of the sandbox is left. False if the time ran out first.
+    Task<bool> diesWithin(Clock::duration limit) { return dead_.waitFor(limit); }
     /// Await it before destruction.
     Task<> close();
 

@@ -20,6 +20,12 @@ namespace {
 
 constexpr auto preparationLimit = std::chrono::minutes(2);
 
+void requireWhole(const jail::Message& message) {
+    if (message.truncated) {
+        throw SystemError(EMFILE, "receive the sandbox's descriptors");
+    }
+}
+
 /// Only a mount on one of the host's own files can be lifted from there.
 bool hasNestedHostMount(const JailSpec& spec) {
     return std::ranges::any_of(spec.root, [&](const RootEntry& outer) {
@@ -81,6 +87,7 @@ Task<> Jail::collectRoot(std::vector<OverlayPlan> overlays) {
         if (!message) {
             fail();
         }
+        requireWhole(*message);
         if (message->word == jail::Word::Built) {
             co_return;
         }
@@ -124,6 +131,7 @@ Task<> Jail::launch() {
         co_await spawnerChannel_.next();
         fail();
     }
+    requireWhole(*ready);
     const pid_t pid = pidOf(ready->descriptors.at(0).get());
     confirmIsolation(pid, blueprint_.jail);
     if (cgroup_ && !cgroup_->holds(pid)) {
@@ -132,6 +140,8 @@ Task<> Jail::launch() {
     mountTable_ = openFile(fmt::format("/proc/{}/mountinfo", pid), O_RDONLY);
     if (hasNestedHostMount(blueprint_.jail)) {
         watchedTable_ = AsyncFd(workshop_.loop, openFile(procPath(mountTable_.get()), O_RDONLY));
+        // For a file that was replaced before anybody watched.
+        spawnerChannel_.send(jail::Word::CoverAgain, 0, 0, {ready->descriptors.at(0).get()});
     }
     terminals_ = std::move(ready->descriptors.at(1));
     init_ = std::make_unique<InitLink>(workshop_.loop, std::move(channel), std::move(ready->descriptors.at(0)),

@@ -13,7 +13,7 @@ struct Workshop {
     Loop& loop;
     /// For what blocks briefly, and is on a run's clock.
     Workers& quick;
-    /// For what takes as long as a tree is large.
+    /// For what comes before a start, and takes as long as a tree is large.
     Workers& bulk;
     cgroup::Cgroups& cgroups;
 };

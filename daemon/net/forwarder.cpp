@@ -8,6 +8,11 @@
 #include "daemon/net/sockets.hpp"
 
 namespace sandboxd::net {
+namespace {
+
+constexpr std::size_t maxForwardedConnections = 4096;
+
+} // namespace
 
 struct Forwarder::State {
     State(Loop& owner, Fd listening, Dial dialServer)
@@ -16,7 +21,10 @@ struct Forwarder::State {
     Task<> acceptAll() {
         while (true) {
             Fd client = co_await listener.accept();
-            tasks.spawn(forward(std::move(client)));
+            // One more task is this one.
+            if (tasks.size() <= maxForwardedConnections) {
+                tasks.spawn(forward(std::move(client)));
+            }
         }
     }
 

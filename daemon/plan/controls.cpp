@@ -17,9 +17,15 @@ rpc::Finding lackedByUnshare(const char* what) {
     return {.reason = fmt::format("the unshare runtime {}", what), .remedy = "leave out --runtime unshare"};
 }
 
-rpc::Finding byController(const rpc::Finding& controller, const std::string& setting) {
-    return controller.works ? byMechanism(fmt::format("{} ({})", setting, controller.mechanism.value_or("cgroup v2")))
-                            : controller;
+rpc::Finding byController(const Draft& draft, const rpc::Finding& controller, const std::string& setting) {
+    if (!controller.works) {
+        return controller;
+    }
+    if (draft.mayMount() && !draft.abilities.limitsOutOfReach) {
+        return {.reason = "a workload that may mount could raise its own limits, since cgroup2 lacks nsdelegate here",
+                .remedy = "sudo mount -o remount,nsdelegate /sys/fs/cgroup"};
+    }
+    return byMechanism(fmt::format("{} ({})", setting, controller.mechanism.value_or("cgroup v2")));
 }
 
 const char* whyNotAsked(Control control) {
@@ -44,11 +50,11 @@ rpc::Finding mechanismOf(Control control, const Draft& draft) {
                                ? "network namespace, and the egress proxy"
                                : "network namespace");
     case Control::Processes:
-        return byController(draft.abilities.processes, fmt::format("{} tasks", resources.processes));
+        return byController(draft, draft.abilities.processes, fmt::format("{} tasks", resources.processes));
     case Control::Memory:
-        return byController(draft.abilities.memory, fmt::format("{} MB", resources.memoryMb));
+        return byController(draft, draft.abilities.memory, fmt::format("{} MB", resources.memoryMb));
     case Control::Cpu:
-        return byController(draft.abilities.cpu, fmt::format("{} cores", resources.cpu));
+        return byController(draft, draft.abilities.cpu, fmt::format("{} cores", resources.cpu));
     case Control::Timeout:
         return byMechanism(timeoutMechanism);
     case Control::Capabilities:
@@ -58,6 +64,9 @@ rpc::Finding mechanismOf(Control control, const Draft& draft) {
         if (!seccomp::rulesOf(draft.policy.syscalls).deniesAnything()) {
             return {.reason = "syscalls.allow lifts all that the profile denies",
                     .remedy = "set syscalls.profile to none"};
+        }
+        if (draft.job.request.learn) {
+            return {.reason = "`policy learn` lets denied calls through", .remedy = "run it under the learned policy"};
         }
         return unshared ? lackedByUnshare("has no filter") : draft.abilities.seccomp;
     case Control::Devices:
@@ -121,7 +130,7 @@ void warnOfIdleAllows(const Draft& draft) {
     }
 }
 
-void planIdentity(Draft& draft) {
+void planIdentity(const Draft& draft) {
     Blueprint& blueprint = draft.plan.blueprint;
     blueprint.jail.runtime = draft.job.request.runtime;
     if (draft.abilities.realRoot) {
@@ -135,22 +144,24 @@ void planIdentity(Draft& draft) {
     blueprint.jail.user = draft.policy.process.user;
     blueprint.jail.group = draft.policy.process.group;
     blueprint.jail.capabilities = draft.policy.process.capabilities;
-
-    // Groups that a user namespace does not map show as 65534.
-    const bool hideGroups = draft.abilities.furtherGroups && draft.policy.process.group != 65534;
-    if (draft.plan.fate(Control::Syscalls).effective || (hideGroups && draft.abilities.seccomp.works)) {
-        blueprint.filter = FilterPlan{draft.policy.syscalls, hideGroups};
-        const seccomp::Rules rules = seccomp::rulesOf(draft.policy.syscalls);
-        warnOfIdleAllows(draft);
-        blueprint.jail.ownKeyring = !(rules.denies("keyctl") && rules.denies("add_key") && rules.denies("request_key"));
-        draft.mayUnmount = !(rules.denies("umount2") && rules.denies("pivot_root"));
-    }
 }
 
-void warnOfOwnMounts(const Draft& draft) {
-    const std::optional<FilterPlan>& filter = draft.plan.blueprint.filter;
-    const seccomp::Rules rules = filter ? seccomp::rulesOf(filter->syscalls) : seccomp::Rules();
-    if (!rules.denies("mount") || !rules.denies("fsmount")) {
+void planFilter(Draft& draft) {
+    Blueprint& blueprint = draft.plan.blueprint;
+    const seccomp::Rules rules = seccomp::rulesOf(draft.policy.syscalls);
+    // Groups that a user namespace does not map show as 65534.
+    const bool hideGroups = draft.abilities.furtherGroups && draft.policy.process.group != 65534;
+    if (draft.job.request.runtime == Runtime::Bwrap && draft.abilities.seccomp.works &&
+        (rules.deniesAnything() || hideGroups)) {
+        blueprint.filter = FilterPlan{draft.policy.syscalls, hideGroups};
+        draft.stopped = draft.job.request.learn ? seccomp::Rules() : rules;
+        warnOfIdleAllows(draft);
+    }
+    if (draft.job.request.learn) {
+        draft.caveat("this run is for `policy learn`: every host is allowed, and a call shown as denied went through");
+    }
+    blueprint.jail.ownKeyring = draft.mayCallAny({"keyctl", "add_key", "request_key"});
+    if (draft.mayMount()) {
         draft.caveat("no filter stops the workload from mounting scratch of its own, beyond maxWorkspaceMb");
     }
 }
@@ -171,10 +182,10 @@ void planResourceLimits(const Draft& draft) {
 } // namespace
 
 void planControls(Draft& draft) {
+    planFilter(draft);
     decideFates(draft);
     planCgroup(draft);
     planIdentity(draft);
-    warnOfOwnMounts(draft);
     planResourceLimits(draft);
 }
 

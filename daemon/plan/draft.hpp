@@ -2,6 +2,9 @@
 
 #include "daemon/plan/layout.hpp"
 #include "daemon/plan/plan.hpp"
+#include "daemon/seccomp/profiles.hpp"
+
+#include <algorithm>
 
 // The steps of `makePlan`, in their order. Each refuses by throwing Error.
 namespace sandboxd {
@@ -18,8 +21,15 @@ struct Draft {
     /// Resolved, when it is mounted.
     std::optional<HostPath> project;
     Repository repository;
-    /// In a mount namespace of its own making, the workload could rename what is a mount point in ours.
-    bool mayUnmount = true;
+    /// What the filter really keeps from the workload.
+    seccomp::Rules stopped;
+
+    [[nodiscard]] bool mayCallAny(std::initializer_list<std::string_view> names) const {
+        return !std::ranges::all_of(names, [this](std::string_view name) { return stopped.denies(name); });
+    }
+    [[nodiscard]] bool mayMount() const { return mayCallAny({"mount", "fsmount"}); }
+    /// In a mount namespace of its own making, it could then rename what is a mount point in ours.
+    [[nodiscard]] bool mayUnmount() const { return mayCallAny({"umount2", "pivot_root"}); }
 
     void notice(std::string text) const { plan.notices.push_back(std::move(text)); }
     void caveat(std::string text) const { plan.caveats.push_back(std::move(text)); }
@@ -38,6 +48,9 @@ void planProcess(Draft& draft);
 
 /// The workload's HOME.
 std::string homeInside(const Policy& policy);
+
+/// The values that the caller passes by name, and the credentials' keys, whether or not they get in.
+void noteSecrets(Plan& plan, const Policy& policy, const rpc::CommandRequest& request);
 
 /// Sets the command, the caller's variables, the directory and the timeout, over what `plan` has already.
 void applyCommand(Plan& plan, const Policy& policy, const rpc::CommandRequest& request);

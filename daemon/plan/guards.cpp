@@ -4,6 +4,7 @@
 // are pinned as mount points: else renaming one would move the file out from under its name, for this run or the next.
 
 #include "common/sys/error.hpp"
+#include "common/text/text.hpp"
 #include "daemon/plan/draft.hpp"
 
 #include <algorithm>
@@ -11,6 +12,8 @@
 
 namespace sandboxd {
 namespace {
+
+constexpr std::size_t maxEntriesOfLinkFarm = 1024;
 
 bool holds(const RootEntry& mount, const HostPath& path) {
     return isWithin(path.native(), mount.source);
@@ -42,14 +45,31 @@ public:
                                         mount.source),
                             "mount it read-only, or as an overlay");
             }
-            if (writesHost(mount) && holds(mount, file.path) && !file.exists()) {
-                throw Error(
-                    fmt::format("with {} writable, the workload could create {}", mount.source, file.path.native()),
-                    "mount less, or create it first so that it can be protected: mkdir -p " + file.path.native());
-            }
         }
         refuseIfExposed(file);
         protect(file, false);
+    }
+
+    /// Else a link that came with the project could choose a guarded path as a mount of its own, or as --out.
+    void keepApart(const HostFile& file, bool hidden) const {
+        for (const RootEntry& mount : mounts_) {
+            if (isWithin(mount.source, file.path.native()) && (hidden || writesHost(mount))) {
+                throw Error(fmt::format("{} cannot be mounted so, since the policy {} it", mount.source,
+                                        hidden ? "hides" : "protects"),
+                            fmt::format("mount something else, or change filesystem.{}", hidden ? "hide" : "protect"));
+            }
+        }
+        if (file.exists()) {
+            keepFromOut(file.path);
+        }
+    }
+
+    void keepFromOut(const HostPath& path) const {
+        const std::optional<HostPath>& out = draft_.plan.out;
+        if (out && (isWithin(path.native(), out->native()) || isWithin(out->native(), path.native()))) {
+            throw Error(fmt::format("--out {} could overwrite {}", out->native(), path.native()),
+                        "give --out a directory of its own");
+        }
     }
 
     void hide(const HostFile& file) {
@@ -82,6 +102,12 @@ public:
 
     /// From the weakest to the strongest, so that no pin opens what lies within something protected or hidden.
     void apply() {
+        if (!absent_.empty()) {
+            throw Error("the workload could create what sandboxd or systemd would later trust",
+                        "make less of the host writable, or create these first so that they can be guarded: "
+                        "mkdir -p -m 700 " +
+                            shellWords(absent_));
+        }
         for (const auto* entries : {&pins_, &protections_, &masks_}) {
             for (const RootEntry& entry : *entries) {
                 const bool covered = std::ranges::any_of(masks_, [&](const RootEntry& mask) {
@@ -95,14 +121,14 @@ public:
                 }
             }
         }
-        if (!pins_.empty() && draft_.mayUnmount) {
+        if (!pins_.empty() && draft_.mayUnmount()) {
             draft_.notice("the workload may unmount, so it could rename what is hidden or protected in a writable "
                           "directory; deny umount2 and pivot_root to prevent it");
         }
     }
 
 private:
-    void refuseIfExposed(const HostFile& file) const {
+    void refuseIfExposed(const HostFile& file) {
         for (const HostPath& link : file.links) {
             if (isWritable(link)) {
                 throw Error(fmt::format("the workload could replace the link {}, which leads to sandboxd's own {}",
@@ -110,17 +136,16 @@ private:
                             "make less of the host writable");
             }
         }
-        if (file.exists() && isWritable(file.path) && draft_.mayUnmount) {
+        if (file.exists() && isWritable(file.path) && draft_.mayUnmount()) {
             throw Error(fmt::format("{} lies in a writable mount, and cannot be protected from a workload that may "
                                     "unmount",
                                     file.path.native()),
                         "move it out of that directory, or use the bwrap runtime with the default syscall profile");
         }
-        if (draft_.plan.out && (isWithin(file.path.native(), draft_.plan.out->native()) ||
-                                isWithin(draft_.plan.out->native(), file.path.native()))) {
-            throw Error(fmt::format("--out {} could overwrite {}", draft_.plan.out->native(), file.path.native()),
-                        "give --out a directory of its own");
+        if (!file.exists() && isWritable(file.path)) {
+            absent_.push_back(file.path);
         }
+        keepFromOut(file.path);
     }
 
     /// Visits each place inside where `file` shows as part of a larger mount.
@@ -156,6 +181,7 @@ private:
     std::vector<RootEntry> pins_;
     std::vector<RootEntry> protections_;
     std::vector<RootEntry> masks_;
+    std::vector<std::string> absent_;
 };
 
 void guardProject(const Draft& draft, const HostPath& project, Guards& guards) {
@@ -163,12 +189,14 @@ void guardProject(const Draft& draft, const HostPath& project, Guards& guards) {
     for (const std::string& name : filesystem.hide) {
         // A link that came with the project must not choose what else of the sandbox is covered.
         if (const HostFile file = draft.files.inspect(project / name); isWithin(file.path.native(), project.native())) {
+            guards.keepApart(file, true);
             guards.hide(file);
         }
     }
     const auto isGit = [](const std::string& name) { return name == ".git" || name.starts_with(".git/"); };
     for (const std::string& name : filesystem.protect) {
         const HostFile file = draft.files.inspect(project / name);
+        guards.keepApart(file, false);
         guards.protect(file, true);
         if (filesystem.project == ProjectMode::Writable && !isGit(name) && (!file.exists() || !file.links.empty())) {
             draft.notice(fmt::format("filesystem.protect: {} {}", name,
@@ -178,8 +206,30 @@ void guardProject(const Draft& draft, const HostPath& project, Guards& guards) {
     }
     if (std::ranges::any_of(filesystem.protect, isGit)) {
         for (const HostPath& path : draft.repository.executed) {
-            guards.protect(draft.files.inspect(path), false);
+            const HostFile file = draft.files.inspect(path);
+            guards.keepApart(file, false);
+            guards.protect(file, false);
         }
+    }
+}
+
+/// Dotfile managers and `systemctl link` keep the real files elsewhere.
+void guardLinkTargets(const Draft& draft, Guards& guards) {
+    for (const HostPath& farm : draft.own.linkFarms) {
+        const bool secret = std::ranges::count(draft.own.unreachable, farm) != 0;
+        for (const DirectoryEntry& entry : draft.files.list(farm, maxEntriesOfLinkFarm)) {
+            const HostFile target = entry.kind == FileKind::Link ? draft.files.inspect(farm / entry.name) : HostFile();
+            if (target.kind == FileKind::Regular) {
+                secret ? guards.hide(target) : guards.protect(target, false);
+            }
+        }
+    }
+}
+
+void guardRepositoryFromOut(const Draft& draft, const HostPath& out, const Guards& guards) {
+    const HostPath own = out / ".git";
+    if (std::ranges::count(out, ".git") != 0 || draft.files.inspect(own).exists()) {
+        guards.keepFromOut(own);
     }
 }
 
@@ -194,6 +244,10 @@ void planGuards(Draft& draft) {
         for (const HostPath& path : *paths) {
             guards.keepUnchangeable(draft.files.inspect(path));
         }
+    }
+    guardLinkTargets(draft, guards);
+    if (draft.plan.out) {
+        guardRepositoryFromOut(draft, *draft.plan.out, guards);
     }
     if (draft.project) {
         guardProject(draft, *draft.project, guards);

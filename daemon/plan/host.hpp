@@ -18,6 +18,8 @@ struct HostAbilities {
     rpc::Finding seccomp;
     rpc::Finding landlock;
 
+    /// With nsdelegate, no cgroup namespace can change the limits on its own root.
+    bool limitsOutOfReach = true;
     bool realRoot = false;
     /// The daemon has groups besides its own, which a user namespace cannot shed.
     bool furtherGroups = false;
@@ -34,6 +36,10 @@ struct OwnPaths {
     std::vector<HostPath> unreachable;
     /// Policies, systemd units and our own programs.
     std::vector<HostPath> unchangeable;
+    /// Where else the homes show, when their file system is mounted more than once.
+    std::vector<HostPath> homeAliases;
+    /// Those of the directories above whose entries may be links to files elsewhere.
+    std::vector<HostPath> linkFarms;
 };
 
 enum class FileKind : std::uint8_t { Missing, Directory, Regular, Device, Link, Other };
@@ -62,6 +68,7 @@ struct DirectoryEntry {
 struct HostMount {
     HostPath path;
     std::string type;
+    std::string options;
 };
 
 /// A project's git directories outside it, and the files by which git could be made to run something.

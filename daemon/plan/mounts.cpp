@@ -109,6 +109,11 @@ void addPolicyMounts(const Draft& draft, std::vector<Mount>& mounts) {
 /// A link in a place that a workload could write, or that came with its code, must not lead out of that place.
 void refusePlantedLinks(const Draft& draft, const std::vector<Mount>& mounts, const std::optional<HostFile>& out) {
     const rpc::RunRequest& request = draft.job.request;
+    // A service's directory was resolved when it was brought up, so any link on the way has been made since.
+    if (draft.job.service && request.workload && !draft.files.inspect(*request.workload).links.empty()) {
+        throw Error(request.workload->native() + " is now reached through a link, which a workload could have made",
+                    "if you moved it, bring the service down, and up again from its new place");
+    }
     std::vector<HostPath> untrusted;
     for (const auto& directory : {request.cwd, request.workload}) {
         if (directory && !isHomeOrAbove(draft, draft.files.inspect(*directory).path)) {

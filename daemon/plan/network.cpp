@@ -80,7 +80,6 @@ void planListeners(const Draft& draft) {
     }
     for (const Credential& credential : network.credentials) {
         plan.credentials.push_back({credential, keyOf(credential, draft), freePort()});
-        draft.plan.secrets.push_back(plan.credentials.back().key);
     }
 }
 

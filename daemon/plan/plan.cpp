@@ -70,6 +70,7 @@ std::vector<Control> Plan::missingControls() const {
 Plan makePlan(const Job& job, const HostAbilities& abilities, const OwnPaths& own, HostFiles& files) {
     Plan plan{.timeoutSeconds = timeoutFor(job.policy(), job.request), .notices = job.loaded.warnings};
     Draft draft{job, job.policy(), abilities, own, files, plan};
+    noteSecrets(plan, job.policy(), job.request);
     planControls(draft);
     try {
         requireRuntime(draft);
@@ -91,6 +92,7 @@ Plan makePlan(const Job& job, const HostAbilities& abilities, const OwnPaths& ow
 Plan planExec(const Plan& sandbox, const Policy& policy, const rpc::CommandRequest& request) {
     Plan plan = sandbox;
     plan.notices.clear();
+    noteSecrets(plan, policy, request);
     plan.timeoutSeconds = timeoutFor(policy, request);
     rpc::ControlFate& timeout = plan.controls.at(static_cast<std::size_t>(Control::Timeout));
     if (timeout.effective && !plan.timeoutSeconds) {

@@ -32,11 +32,7 @@ void admitVariable(Plan& plan, const Policy& policy, const rpc::CommandRequest& 
     } else if (equals == std::string::npos && inherited == request.callerEnvironment.end()) {
         leaveOut("it is not set");
     } else {
-        const std::string value = equals == std::string::npos ? inherited->second : asked.substr(equals + 1);
-        setVariable(plan.process, name, value);
-        if (value.size() >= shortestSecret) {
-            plan.secrets.emplace_back(value);
-        }
+        setVariable(plan.process, name, equals == std::string::npos ? inherited->second : asked.substr(equals + 1));
     }
 }
 
@@ -77,6 +73,22 @@ SandboxPath startingDirectory(const Draft& draft) {
 std::string homeInside(const Policy& policy) {
     const auto found = policy.process.environment.find("HOME");
     return found == policy.process.environment.end() ? "/home/sandbox" : found->second;
+}
+
+void noteSecrets(Plan& plan, const Policy& policy, const rpc::CommandRequest& request) {
+    std::vector<std::string> asked = request.environment;
+    std::ranges::transform(policy.network.credentials, std::back_inserter(asked), &Credential::secret);
+    for (const std::string& entry : asked) {
+        const std::size_t equals = entry.find('=');
+        const auto inherited = request.callerEnvironment.find(entry);
+        std::string value = equals != std::string::npos ? entry.substr(equals + 1) : "";
+        if (inherited != request.callerEnvironment.end()) {
+            value = inherited->second;
+        }
+        if (value.size() >= shortestSecret) {
+            plan.secrets.emplace_back(std::move(value));
+        }
+    }
 }
 
 void applyCommand(Plan& plan, const Policy& policy, const rpc::CommandRequest& request) {

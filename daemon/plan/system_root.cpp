@@ -112,6 +112,7 @@ private:
 void planHostRoot(Draft& draft) {
     std::vector<HostPath> hidden = draft.own.unreachable;
     hidden.insert(hidden.end(), {"/home", "/root", "/tmp", "/run", draft.own.home});
+    hidden.insert(hidden.end(), draft.own.homeAliases.begin(), draft.own.homeAliases.end());
     for (HostPath& path : hidden) {
         path = draft.files.inspect(path).path;
     }

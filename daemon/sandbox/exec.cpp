@@ -27,6 +27,7 @@ Task<> Exec::prepare() {
         throw Error("the sandbox has ended");
     }
     jail_ = sandbox_->jail_;
+    sandbox_->recorder_.blank(plan_.secrets);
     before_ = jail_->counters();
     co_return;
 }
@@ -45,8 +46,7 @@ Task<> Exec::endProcesses() {
     jail_->init().signal(*process_, SIGKILL);
     const bool obeyed = co_await process_->ended.waitFor(killLimit);
     if (!obeyed) {
-        jail_->init().kill();
-        co_await process_->ended.wait();
+        sandbox_->cancel("an exec in it could not be ended");
     }
 }
 

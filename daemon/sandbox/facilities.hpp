@@ -27,6 +27,8 @@ struct Facilities : Workshop {
     /// The only thread that may call the ledger.
     Workers& ledgerThread;
     EventHub& events;
+    /// For what runs leave behind, which must not hold up those that start.
+    Workers& harvests;
 };
 
 } // namespace sandboxd

@@ -31,6 +31,15 @@ Recorder::Recorder(EventHub& events)
               .host = thisHost(),
               .integrity = {.runnerVersion = std::string(installation::version())}} {}
 
+void Recorder::blank(const std::vector<Secret>& secrets) {
+    for (const Secret& secret : secrets) {
+        if (std::ranges::count(secrets_, secret.reveal(), &Secret::reveal) == 0) {
+            secrets_.push_back(secret);
+        }
+    }
+    redactor_ = evidence::Redactor(secrets_);
+}
+
 void Recorder::noteViolation(evidence::Violation violation) {
     std::vector<evidence::Violation>& noted = record_.violations;
     const auto same = std::ranges::find_if(noted, [&](const evidence::Violation& other) {

@@ -15,7 +15,8 @@ public:
     [[nodiscard]] evidence::Record& record() { return record_; }
     [[nodiscard]] const evidence::Record& record() const { return record_; }
     [[nodiscard]] const evidence::Redactor& redactor() const { return redactor_; }
-    void blank(const std::vector<Secret>& secrets) { redactor_ = evidence::Redactor(secrets); }
+    /// Adds to what is blanked.
+    void blank(const std::vector<Secret>& secrets);
 
     /// The same violation again only adds to its count.
     void noteViolation(evidence::Violation violation);
@@ -28,6 +29,7 @@ public:
 private:
     EventHub& events_;
     evidence::Record record_;
+    std::vector<Secret> secrets_;
     evidence::Redactor redactor_;
 };
 

@@ -15,6 +15,7 @@
 namespace sandboxd {
 namespace {
 
+constexpr auto deathLimit = std::chrono::seconds(30);
 constexpr auto freshProbe = std::chrono::seconds(2);
 
 } // namespace
@@ -114,12 +115,18 @@ void Run::serveDenials(Fd listener, std::weak_ptr<Recorder> also) {
 }
 
 Task<> Run::endProcesses() {
+    bool dead = true;
     if (jail_ && jail_->isAlive()) {
         jail_->init().kill();
-        co_await jail_->init().death();
+        dead = co_await jail_->init().diesWithin(deathLimit);
     }
     co_await sentries_.stop();
     co_await wiring_.stop();
+    if (!dead) {
+        harvest_.reset();
+        ending_.failures.emplace_back("a killed process is stuck in the kernel, as on a file system that hangs, so "
+                                      "nothing that the run left was collected");
+    }
 }
 
 Task<> Run::collect() {
@@ -131,14 +138,14 @@ Task<> Run::collect() {
                                           counters.oomKills};
     noteLimitHits(counters);
     if (jail_->mountsChanged()) {
-        tell("a hidden or protected path was replaced on the host during the run, and was open to the workload until "
-             "it had been covered again");
+        tell("a hidden or protected path was replaced on the host during the run. It was open to the workload until it "
+             "was covered again, and stayed open in any mount namespace that the workload had made");
     }
     if (!harvest_->hasWork(*jail_)) {
         co_return;
     }
     auto gather = [this] { return harvest_->gather(*jail_, facilities_.changes, id()); };
-    Harvest::Yield yield = co_await facilities_.bulk.run(gather);
+    Harvest::Yield yield = co_await facilities_.harvests.run(gather);
     recorder_.record().artifacts = std::move(yield.artifacts);
     recorder_.record().omitted.artifacts = yield.omittedArtifacts;
     for (const std::string& notice : yield.notices) {

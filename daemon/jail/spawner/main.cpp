@@ -54,6 +54,16 @@ void leaveSessionKeyring() {
     }
 }
 
+/// Namespaces are charged to the host's user, so one sandbox could use them up for all. Containers may refuse this.
+void boundNamespaces() {
+    const Fd limits(::open("/proc/sys/user", O_PATH | O_CLOEXEC));
+    for (const char* kind : {"user", "mnt", "pid", "ipc", "uts", "cgroup", "net"}) {
+        const std::string name = std::string("max_") + kind + "_namespaces";
+        const Fd limit(::openat(limits.get(), name.c_str(), O_WRONLY | O_CLOEXEC));
+        std::ignore = ::write(limit.get(), "128", 3);
+    }
+}
+
 pid_t launch(const JailSpec& spec, const Fd& bubblewrap, const Fd& init) {
     const Message message = expect(Word::Launch);
     clone_args arguments{.flags = static_cast<std::uint64_t>(birthNamespaces(spec.runtime)), .exit_signal = SIGCHLD};
@@ -83,6 +93,7 @@ pid_t makeSandbox(const JailSpec& spec) {
         leaveSessionKeyring();
     }
     enterUserNamespace(CLONE_NEWNS, stagingId);
+    boundNamespaces(); // of the namespace just entered, and never the host's
     checked(::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "make the mounts private");
     checked(::prctl(PR_SET_CHILD_SUBREAPER, 1), "adopt the sandbox's processes");
 
