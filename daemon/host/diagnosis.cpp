@@ -17,6 +17,9 @@ rpc::Finding diagnoseRuntime(Runtime runtime, const std::string& failure, HostFi
     if (mentions("Unknown option")) {
         return finding("this bubblewrap is too old", "upgrade it: sudo apt install bubblewrap");
     }
+    if (mentions("Too many open files")) {
+        return finding("the daemon is out of descriptors", "start it under a higher `ulimit -Hn`, or LimitNOFILE");
+    }
     if (mentions("libexec/sandboxd")) {
         return finding("sandboxd is not installed whole", "install it again");
     }

@@ -63,6 +63,9 @@ Task<Fd> InitLink::socket(int family) {
     SocketStock& stock = stockOf(family);
     while (stock.sockets.empty()) {
         if (!stock.ordered) {
+            if (!isDead()) {
+                std::ignore = duplicate(pidfd_.get()); // with no room for even one, this throws the true cause
+            }
             stock.ordered = !isDead() && channel_.send(Word::OpenSockets, 0, family);
         }
         delivered_.reset();
