@@ -1,39 +1,12 @@
 #include "daemon/service/definition.hpp"
 
 #include "common/sys/error.hpp"
-#include "common/sys/file.hpp"
 #include "common/sys/user_paths.hpp"
 #include "daemon/sandbox/job_loader.hpp"
 
-#include <algorithm>
-#include <fcntl.h>
 #include <fmt/format.h>
 
 namespace sandboxd {
-namespace {
-
-constexpr std::size_t maxSecretBytes = 64 << 10;
-
-std::optional<std::string> storedSecret(const std::string& name) {
-    const HostPath path = user_paths::secrets() / name;
-    if (std::error_code unreadable; !std::filesystem::exists(path, unreadable)) {
-        return std::nullopt;
-    }
-    const Fd file = openFile(path, O_RDONLY | O_NONBLOCK);
-    if ((statOf(file.get()).st_mode & (S_IRWXG | S_IRWXO)) != 0) {
-        throw Error(fmt::format("the secret in {} is open to other users", path.native()),
-                    "run: chmod 600 " + path.native());
-    }
-    std::string value = readAll(file.get(), path.native(), maxSecretBytes);
-    // What an editor adds is not part of it.
-    if (constexpr std::string_view byteOrderMark = "\xEF\xBB\xBF"; value.starts_with(byteOrderMark)) {
-        value.erase(0, byteOrderMark.size());
-    }
-    value.erase(value.find_last_not_of("\r\n") + 1);
-    return value;
-}
-
-} // namespace
 
 HostPath findServiceDirectory(const rpc::ServiceUpRequest& request, const std::optional<HostPath>& known) {
     const bool couldBeId = isId(request.service);
@@ -84,23 +57,6 @@ LoadedPolicy loadServicePolicy(const PolicyCatalog& catalog, const ServiceManife
         refuse("mounts host paths");
     }
     return loaded;
-}
-
-Variables gatherSecrets(const ServiceManifest& manifest, const Policy& policy, const Variables& given) {
-    std::vector<std::string> names = manifest.secrets;
-    std::erase_if(names, [&](const std::string& name) {
-        return std::ranges::count(policy.process.allowedEnvironment, name) == 0;
-    });
-    std::ranges::transform(policy.network.credentials, std::back_inserter(names), &Credential::secret);
-    Variables secrets;
-    for (const std::string& name : names) {
-        if (const auto found = given.find(name); found != given.end()) {
-            secrets.insert(*found);
-        } else if (auto stored = storedSecret(name)) {
-            secrets.emplace(name, std::move(*stored));
-        }
-    }
-    return secrets;
 }
 
 Job jobOf(const ServiceDefinition& definition, const Variables& given) {

@@ -2,12 +2,11 @@
 
 #include "common/rpc/service_messages.hpp"
 #include "daemon/plan/job.hpp"
+#include "daemon/service/secrets.hpp"
 
 // What a service is, fixed when it is brought up: later edits of its manifest or policy wait for the next `up`.
 // All of these calls block, and throw Error.
 namespace sandboxd {
-
-using Variables = std::map<std::string, std::string>;
 
 struct ServiceDefinition {
     HostPath path;
@@ -31,9 +30,6 @@ HostPath findServiceDirectory(const rpc::ServiceUpRequest& request, const std::o
 /// The policy that the caller named or, within what a hostile manifest may pick, the manifest's.
 LoadedPolicy loadServicePolicy(const PolicyCatalog& catalog, const ServiceManifest& manifest,
                                const std::optional<std::string>& named);
-
-/// The secrets that it asks for and may have: from `given`, or else from the user's stored secrets.
-Variables gatherSecrets(const ServiceManifest& manifest, const Policy& policy, const Variables& given);
 
 Job jobOf(const ServiceDefinition& definition, const Variables& given);
 

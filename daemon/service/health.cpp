@@ -3,6 +3,7 @@
 #include "common/sys/error.hpp"
 #include "daemon/net/http_call.hpp"
 
+#include <algorithm>
 #include <fmt/format.h>
 
 namespace sandboxd {
@@ -10,6 +11,12 @@ namespace {
 
 constexpr auto healthCheckLimit = std::chrono::seconds(3);
 constexpr unsigned firstFailingStatus = 400;
+constexpr auto healthyWithin = std::chrono::seconds(60);
+constexpr auto shortestFirstPause = std::chrono::milliseconds(5);
+constexpr auto longestFirstPause = std::chrono::milliseconds(250);
+constexpr auto healthInterval = std::chrono::seconds(5);
+constexpr unsigned failuresUntilUnhealthy = 2;
+constexpr unsigned failuresUntilRestart = 4;
 
 /// Without a request it only connects.
 Task<> converse(Loop& loop, Run& run, const rpc::ServiceCallRequest* request, rpc::ServiceCallResult& answer) {
@@ -30,25 +37,75 @@ Task<rpc::ServiceCallResult> converseWithin(Clock::duration limit, Loop& loop, R
     co_return answer;
 }
 
+struct Check {
+    std::optional<std::string> problem;
+    /// The daemon could not ask, which says nothing about the service.
+    bool inconclusive = false;
+};
+
+Task<Check> checkHealth(Loop& loop, Run& run) {
+    const std::optional<std::string> path = run.job().service ? run.job().service->healthPath : std::nullopt;
+    const rpc::ServiceCallRequest request{.path = path.value_or("/")};
+    Check check;
+    try {
+        const rpc::ServiceCallResult answer =
+            co_await converseWithin(healthCheckLimit, loop, run, path ? &request : nullptr);
+        if (answer.status >= firstFailingStatus) {
+            check.problem = fmt::format("GET {} answered {}", request.path, answer.status);
+        }
+    } catch (const SystemError& error) {
+        check = {error.what(), error.code() == EMFILE || error.code() == ENFILE};
+    } catch (const Error& error) {
+        check.problem = error.what();
+    }
+    co_return check;
+}
+
+// Nothing announces that a server has begun to listen, so this asks: often at first, then less so.
+Task<bool> awaitFirstHealth(Loop& loop, Run& run) {
+    const Clock::time_point began = Clock::now();
+    while (true) {
+        const Check check = co_await checkHealth(loop, run);
+        const Clock::duration waited = Clock::now() - began;
+        if (!check.problem) {
+            co_return true;
+        }
+        if (waited > healthyWithin) {
+            run.cancel(fmt::format("not healthy within {} s: {}", healthyWithin.count(), *check.problem), stopGrace);
+            co_return false;
+        }
+        co_await sleepFor(std::clamp<Clock::duration>(waited / 4, shortestFirstPause, longestFirstPause));
+    }
+}
+
 } // namespace
 
 Task<rpc::ServiceCallResult> callService(Loop& loop, Run& run, rpc::ServiceCallRequest request, Clock::duration limit) {
     co_return co_await converseWithin(limit, loop, run, &request);
 }
 
-Task<std::optional<std::string>> checkHealth(Loop& loop, Run& run) {
-    const std::optional<std::string> path = run.job().service ? run.job().service->healthPath : std::nullopt;
-    const rpc::ServiceCallRequest request{.path = path.value_or("/")};
-    try {
-        const rpc::ServiceCallResult answer =
-            co_await converseWithin(healthCheckLimit, loop, run, path ? &request : nullptr);
-        if (answer.status >= firstFailingStatus) {
-            co_return fmt::format("GET {} answered {}", request.path, answer.status);
-        }
-    } catch (const Error& error) {
-        co_return std::string(error.what());
+Task<> watchHealth(Loop& loop, Run& run, HealthReport report) {
+    const bool healthy = co_await awaitFirstHealth(loop, run);
+    if (!healthy) {
+        co_return;
     }
-    co_return std::nullopt;
+    report(std::nullopt);
+    const bool restarts = run.job().service && run.job().service->restart != Restart::No;
+    for (unsigned failures = 0;;) {
+        co_await sleepFor(healthInterval);
+        const Check check = co_await checkHealth(loop, run);
+        if (check.inconclusive) {
+            continue;
+        }
+        failures = check.problem ? failures + 1 : 0;
+        if (failures == 0 || failures >= failuresUntilUnhealthy) {
+            report(check.problem);
+        }
+        if (failures >= failuresUntilRestart && restarts) {
+            run.cancel("unhealthy: " + check.problem.value_or(""), stopGrace);
+            co_return;
+        }
+    }
 }
 
 } // namespace sandboxd

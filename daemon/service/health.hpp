@@ -4,8 +4,15 @@
 
 namespace sandboxd {
 
-/// One health check. Gives what is wrong, or nothing.
-Task<std::optional<std::string>> checkHealth(Loop& loop, Run& run);
+/// From SIGTERM to SIGKILL.
+inline constexpr std::chrono::seconds stopGrace(5);
+
+/// Is given what is wrong, or nothing for a healthy service.
+using HealthReport = std::function<void(const std::optional<std::string>& problem)>;
+
+/// Checks one life until it is cancelled; the first report is a good one. It ends a life that does not become healthy,
+/// and one that stays unhealthy if the manifest asks for restarts.
+Task<> watchHealth(Loop& loop, Run& run, HealthReport report);
 
 /// One HTTP request to the service, bounded in time. Throws Error.
 Task<rpc::ServiceCallResult> callService(Loop& loop, Run& run, rpc::ServiceCallRequest request, Clock::duration limit);

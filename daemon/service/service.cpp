@@ -5,42 +5,24 @@
 #include "common/text/text.hpp"
 #include "daemon/loop/log.hpp"
 #include "daemon/loop/workers.hpp"
-#include "daemon/net/sockets.hpp"
-#include "daemon/sandbox/event_hub.hpp"
 #include "daemon/service/health.hpp"
 
 #include <algorithm>
+#include <csignal>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 namespace sandboxd {
 namespace {
 
-using namespace std::chrono_literals;
 using rpc::ServiceState;
 
-constexpr auto stopGrace = 5s;
-constexpr auto healthyWithin = 60s;
-constexpr auto healthInterval = 5s;
-constexpr unsigned failuresUntilUnhealthy = 2;
-constexpr unsigned failuresUntilRestart = 4;
-/// How long a connection to the published port waits for the next life.
-constexpr auto restartPatience = 15s;
-
-constexpr auto firstBackOff = 100ms;
-constexpr Clock::duration longestBackOff = 60s;
-constexpr auto shortLife = 10s;
-constexpr unsigned shortLivesUntilCrashLoop = 5;
 constexpr std::size_t lastWordsBytes = 2048;
 
-Fd claimPort(std::uint16_t port) {
-    try {
-        return net::listenOnHostLoopback(port);
-    } catch (const SystemError& error) {
-        throw Error(error.code() == EADDRINUSE ? fmt::format("port {} is in use by another program", port)
-                                               : error.what(),
-                    "stop that, or change the port in the service's manifest");
-    }
+/// A life that was refused has not had its turn, whatever the manifest says.
+bool deservesAnotherLife(Restart restart, const evidence::Record& life) {
+    return life.verdict == evidence::Verdict::NotExecuted || restart == Restart::Always ||
+           (restart == Restart::OnFailure && life.status != evidence::Status::Completed);
 }
 
 } // namespace
@@ -50,18 +32,18 @@ Service::Service(const Facilities& facilities, Lives& lives, const ServiceStore&
       lives_(lives),
       store_(store),
       definition_(std::move(definition)),
+      standing_(facilities.loop, facilities.events, definition_.manifest.id),
+      port_(facilities.loop),
       log_(facilities.loop, facilities.quick, store.logFile(definition_.manifest.id)),
       operations_(facilities.loop),
       nudged_(facilities.loop),
-      serving_(facilities.loop),
-      settled_(facilities.loop),
       health_(facilities.loop),
       supervisor_(facilities.loop) {}
 
 Task<> Service::bringUp(ServiceDefinition definition, Variables secrets) {
     definition_ = std::move(definition);
-    secrets_ = std::move(secrets);
     co_await remember(true);
+    secrets_ = std::move(secrets);
     supervise(true);
 }
 
@@ -70,188 +52,163 @@ void Service::recover() {
 }
 
 void Service::supervise(bool onProbation) {
+    log_.open(policyFromText(definition_.policy, definition_.policyId).resources.outputBytes);
     onProbation_ = onProbation;
     wish_ = Wish::Run;
-    restarts_ = shortLives_ = 0;
-    settled_.reset();
-    log_.open(policyFromText(definition_.policy, definition_.policyId).resources.outputBytes);
-    enter(ServiceState::Starting);
+    restarts_ = 0;
+    backOff_.forgive();
+    secretsInUse_ = secrets_;
+    standing_.unsettle();
+    standing_.enter(ServiceState::Starting);
     supervisor_.spawn(superviseLives());
 }
 
 Task<> Service::superviseLives() {
-    while (wish_ != Wish::Stop) {
+    for (bool first = true; wish_ == Wish::Run || wish_ == Wish::Restart;) {
         wish_ = Wish::Run;
+        waiting_ = false;
         nudged_.reset();
+        standing_.unsettle();
         const bool equipped = co_await hasItsSecrets();
         if (!equipped || wish_ != Wish::Run) {
             co_await nudged_.wait();
             continue;
         }
+        restarts_ += std::exchange(first, false) ? 0 : 1;
         const Clock::time_point born = Clock::now();
         co_await liveOnce();
         if (wish_ == Wish::Run) {
-            const bool again = co_await waitToRestart(run_->result().evidence.status != evidence::Status::Completed,
-                                                      Clock::now() - born);
-            if (!again) {
-                break;
-            }
+            co_await decideWhatFollows(Clock::now() - born);
         }
-        restarts_ += wish_ == Wish::Stop ? 0 : 1;
     }
-    if (forwarder_) {
-        co_await forwarder_->stop();
-        forwarder_.reset();
-    }
+    co_await port_.release();
     co_await log_.close();
     run_.reset();
     secrets_.clear();
+    secretsInUse_.clear();
     if (wish_ == Wish::Stop) {
-        enter(ServiceState::Stopped);
-        failure_ = "it was taken down";
+        standing_.enter(ServiceState::Stopped);
+        standing_.settle("it was taken down");
     }
-    settle(failure_);
 }
 
 Task<bool> Service::hasItsSecrets() {
-    std::vector<std::string> missing = definition_.secrets;
-    std::string problem;
-    auto look = [&, given = secrets_] {
-        const Variables found = jobOf(definition_, given).request.callerEnvironment;
-        std::erase_if(missing, [&](const std::string& name) { return found.contains(name); });
-    };
-    try {
-        if (!missing.empty()) {
-            co_await facilities_.quick.run(look);
-        }
-    } catch (const Error& error) {
-        problem = std::string(error.what()) + "; ";
+    if (definition_.secrets.empty()) {
+        co_return true;
     }
-    if (!missing.empty()) {
-        enter(ServiceState::WaitingForSecrets,
-              fmt::format("{}it needs {}: export that, or store it in {}/NAME (mode 0600), then run: sandboxctl "
-                          "service up {}",
-                          problem, fmt::join(missing, ", "), user_paths::secrets().native(), definition_.manifest.id));
-        settle(detail_);
+    Variables found;
+    std::string problem;
+    auto look = [&, given = secrets_] { found = jobOf(definition_, given).request.callerEnvironment; };
+    try {
+        co_await facilities_.quick.run(look);
+    } catch (const Error& error) {
+        problem = error.what();
+    }
+    std::vector<std::string> missing = definition_.secrets;
+    std::erase_if(missing, [&](const std::string& name) { return found.contains(name); });
+    secretsInUse_ = std::move(found);
+    if (!missing.empty() && wish_ == Wish::Run) {
+        if (problem.empty()) {
+            problem = fmt::format("it needs {}: export that, or store it in {}/NAME (mode 0600)",
+                                  fmt::join(missing, ", "), user_paths::secrets().native());
+        }
+        waiting_ = true;
+        standing_.enter(ServiceState::WaitingForSecrets,
+                        fmt::format("{}, then run: sandboxctl service up {}", problem, definition_.manifest.id));
+        standing_.settle(standing_.detail());
     }
     co_return missing.empty();
 }
 
 Task<> Service::liveOnce() {
-    const ServiceManifest& manifest = definition_.manifest;
-    // A port that cannot be had is this life's refusal, so that it has a record like any other.
-    std::exception_ptr portFailure;
+    JobSource source = [definition = definition_, secrets = secretsInUse_] { return jobOf(definition, secrets); };
     try {
-        if (manifest.publish != Publish::None && !forwarder_) {
-            // A service that binds its port itself gets it back at once. Were it taken, a stranger would pass its
-            // check.
-            Fd listener = claimPort(manifest.port.value_or(0));
-            if (manifest.publish == Publish::Proxy) {
-                forwarder_.emplace(facilities_.loop, std::move(listener), [this] { return dial(); });
-            }
-        }
-    } catch (const Error&) {
-        portFailure = std::current_exception();
+        port_.claim(definition_.manifest);
+    } catch (const Error& error) {
+        // It is this life's refusal, so that it has a record like any other.
+        source = [why = std::string(error.what())]() -> Job { throw Error(why); };
     }
-    JobSource source = [definition = definition_, given = secrets_, portFailure] {
-        if (portFailure) {
-            std::rethrow_exception(portFailure);
-        }
-        return jobOf(definition, given);
-    };
     LogSink sink = [this](std::string_view text) {
         log_.append(text);
         keepNewest(lastWords_, text, lastWordsBytes);
     };
     lastWords_.clear();
+    lifeWasHealthy_ = false;
     run_ = std::make_shared<Run>(facilities_, std::move(source),
-                                 RunOptions{definition_.policyId, manifest.id, std::move(sink)});
+                                 RunOptions{definition_.policyId, definition_.manifest.id, std::move(sink)});
     lives_.begin(run_);
     const bool started = co_await run_->started();
     if (started) {
-        health_.spawn(watchHealth(run_));
+        health_.spawn(watchHealth(facilities_.loop, *run_, [this](const auto& problem) { noteHealth(problem); }));
     }
     co_await run_->ended();
     co_await health_.stop();
-    serving_.reset();
+    port_.holdConnections();
 }
 
-Task<bool> Service::waitToRestart(bool failed, Clock::duration lived) {
+void Service::noteHealth(const std::optional<std::string>& problem) {
+    if (wish_ != Wish::Run) {
+        return;
+    }
+    onProbation_ = false;
+    lifeWasHealthy_ = true;
+    port_.forwardTo(run_);
+    standing_.enter(problem ? ServiceState::Unhealthy : ServiceState::Healthy, problem);
+    standing_.settle(problem ? std::optional(withLastWords(*problem)) : std::nullopt);
+}
+
+Task<> Service::decideWhatFollows(Clock::duration lived) {
     const rpc::RunResult& result = run_->result();
     const std::string reason =
         result.errors.empty() ? result.evidence.result.reason : fmt::format("{}", fmt::join(result.errors, "; "));
-    failure_ = lastWords_.empty() ? reason : fmt::format("{}; its log ends:\n{}", reason, printableLines(lastWords_));
-
-    const Restart restart = definition_.manifest.restart;
-    const bool neverRan = result.evidence.verdict == evidence::Verdict::NotExecuted;
-    if (onProbation_ || !(neverRan || restart == Restart::Always || (restart == Restart::OnFailure && failed))) {
-        enter(failed || onProbation_ ? ServiceState::Failed : ServiceState::Exited, reason);
-        try {
-            co_await remember(false);
-        } catch (const Error& error) {
-            log::warn("{}", error.what());
-        }
-        co_return wish_ == Wish::Restart;
-    }
-    settle(failure_);
-    shortLives_ = lived < shortLife ? shortLives_ + 1 : 0;
-    const auto backOff = std::min<Clock::duration>(firstBackOff * (1U << std::min(shortLives_, 16U)), longestBackOff);
-    enter(shortLives_ >= shortLivesUntilCrashLoop ? ServiceState::CrashLoop : ServiceState::Restarting,
-          fmt::format("{}; next try in {:.1f} s", reason, std::chrono::duration<double>(backOff).count()));
-    co_await nudged_.waitFor(backOff);
-    co_return true;
-}
-
-// Nothing announces that a server has begun to listen, so this asks: often at first, then less so.
-Task<bool> Service::awaitFirstHealth(Run& run) {
-    const Clock::time_point began = Clock::now();
-    while (true) {
-        const std::optional<std::string> problem = co_await checkHealth(facilities_.loop, run);
-        const Clock::duration waited = Clock::now() - began;
-        if (problem && waited > healthyWithin) {
-            run.cancel(fmt::format("not healthy within {} s: {}", healthyWithin.count(), *problem), stopGrace);
-        }
-        if (!problem || waited > healthyWithin) {
-            co_return !problem;
-        }
-        co_await sleepFor(std::clamp<Clock::duration>(waited / 4, 5ms, 250ms));
-    }
-}
-
-Task<> Service::watchHealth(std::shared_ptr<Run> run) {
-    const bool healthy = co_await awaitFirstHealth(*run);
-    if (!healthy || wish_ != Wish::Run) {
+    const std::string failure = withLastWords(reason);
+    if (!onProbation_ && deservesAnotherLife(definition_.manifest.restart, result.evidence)) {
+        backOff_.noteLife(lived, lifeWasHealthy_);
+        waiting_ = true;
+        standing_.enter(
+            backOff_.isCrashLoop() ? ServiceState::CrashLoop : ServiceState::Restarting,
+            fmt::format("{}; next try in {:.1f} s", reason, std::chrono::duration<double>(backOff_.wait()).count()));
+        standing_.settle(failure);
+        co_await nudged_.waitFor(backOff_.wait());
         co_return;
     }
-    onProbation_ = false;
-    serving_.set();
-    enter(ServiceState::Healthy);
-    settle(std::nullopt);
-    for (unsigned failures = 0;;) {
-        co_await sleepFor(healthInterval);
-        const std::optional<std::string> problem = co_await checkHealth(facilities_.loop, *run);
-        failures = problem ? failures + 1 : 0;
-        if (wish_ == Wish::Run && (failures == 0 || failures >= failuresUntilUnhealthy)) {
-            enter(problem ? ServiceState::Unhealthy : ServiceState::Healthy, problem);
-        }
-        if (failures >= failuresUntilRestart && definition_.manifest.restart != Restart::No) {
-            run->cancel("unhealthy: " + problem.value_or(""), stopGrace);
-        }
+    const bool failed = onProbation_ || result.evidence.status != evidence::Status::Completed;
+    // At a shutdown systemd may kill the scope before the daemon is told to stop. That must not keep it down.
+    const bool staysWanted =
+        !onProbation_ && result.evidence.status == evidence::Status::Failed && result.evidence.result.signal == SIGKILL;
+    wish_ = Wish::Leave;
+    standing_.unsettle();
+    try {
+        co_await remember(staysWanted);
+    } catch (const Error& error) {
+        log::warn("{}", error.what());
+    }
+    // Whoever hears of the end finds the port free.
+    co_await port_.release();
+    standing_.enter(failed ? ServiceState::Failed : ServiceState::Exited, reason);
+    standing_.settle(failure);
+}
+
+std::string Service::withLastWords(const std::string& reason) const {
+    return lastWords_.empty() ? reason : fmt::format("{}; its log ends:\n{}", reason, printableLines(lastWords_));
+}
+
+Task<> Service::finishLeaving() {
+    if (wish_ == Wish::Leave) {
+        co_await supervisor_.join();
     }
 }
 
-Task<Fd> Service::dial() {
-    if (!serving_.isSet()) {
-        co_await serving_.waitFor(restartPatience);
-    }
-    const std::shared_ptr<Run> run = running();
-    co_return co_await run->dialService();
+bool Service::hasOtherSecrets(const Variables& secrets) const {
+    return !std::ranges::includes(secretsInUse_, secrets);
 }
 
 void Service::interrupt(Wish wish, std::string reason) {
     wish_ = wish;
+    waiting_ = false;
     nudged_.set();
-    serving_.reset();
+    standing_.unsettle();
+    port_.holdConnections();
     if (run_) {
         run_->cancel(std::move(reason), stopGrace);
     }
@@ -259,11 +216,10 @@ void Service::interrupt(Wish wish, std::string reason) {
 
 void Service::restart(const Variables& secrets) {
     for (const auto& [name, value] : secrets) {
-        secrets_[name] = value;
+        secrets_[name] = secretsInUse_[name] = value;
     }
-    shortLives_ = 0;
-    settled_.reset();
-    enter(ServiceState::Restarting);
+    backOff_.forgive();
+    standing_.enter(ServiceState::Restarting);
     interrupt(Wish::Restart, "restarted on request");
 }
 
@@ -274,19 +230,22 @@ Task<> Service::takeDown() {
     } catch (const Error&) {
         unsaved = std::current_exception(); // a full disk must not keep it running
     }
+    co_await finishLeaving();
     if (isUp()) {
-        enter(ServiceState::Stopping);
+        standing_.enter(ServiceState::Stopping);
         interrupt(Wish::Stop, "taken down on request");
         co_await supervisor_.join();
     }
-    enter(ServiceState::Stopped);
+    standing_.enter(ServiceState::Stopped);
     if (unsaved) {
         std::rethrow_exception(unsaved);
     }
 }
 
 Task<> Service::suspend() {
-    interrupt(Wish::Stop, "the daemon is stopping");
+    if (isUp() && wish_ != Wish::Leave) {
+        interrupt(Wish::Stop, "the daemon is stopping");
+    }
     return supervisor_.join();
 }
 
@@ -297,31 +256,9 @@ Task<> Service::remember(bool up) {
     co_await facilities_.ledgerThread.run(save);
 }
 
-Task<> Service::becomesHealthy() {
-    co_await settled_.wait();
-    if (failure_) {
-        throw Error(fmt::format("service \"{}\" did not come up: {}", definition_.manifest.id, *failure_));
-    }
-}
-
-void Service::settle(std::optional<std::string> failure) {
-    failure_ = std::move(failure);
-    settled_.set();
-}
-
-void Service::enter(ServiceState state, std::optional<std::string> detail) {
-    detail_ = std::move(detail);
-    if (std::exchange(state_, state) != state) {
-        const std::string message = detail_ ? nameOf(state) + ": " + *detail_ : nameOf(state);
-        log::info("service {}: {}", definition_.manifest.id, message);
-        facilities_.events.publish(
-            {.type = rpc::EventType::Health, .service = definition_.manifest.id, .message = message, .state = state});
-    }
-}
-
 std::shared_ptr<Run> Service::running() const {
     if (!run_ || !run_->isRunning()) {
-        throw Error(fmt::format("service \"{}\" is not running ({})", definition_.manifest.id, nameOf(state_)),
+        throw Error(fmt::format("service \"{}\" is not running ({})", definition_.manifest.id, nameOf(state())),
                     "start it with: sandboxctl service up " + definition_.manifest.id);
     }
     return run_;
@@ -331,8 +268,8 @@ rpc::ServiceInfo Service::info() const {
     const ServiceManifest& manifest = definition_.manifest;
     rpc::ServiceInfo info;
     info.id = manifest.id;
-    info.state = state_;
-    info.detail = detail_;
+    info.state = state();
+    info.detail = standing_.detail();
     info.path = definition_.path;
     info.policy = definition_.policyId;
     info.runtime = definition_.runtime;

@@ -2,12 +2,15 @@
 
 #include "daemon/sandbox/lives.hpp"
 #include "daemon/sandbox/run.hpp"
+#include "daemon/service/back_off.hpp"
+#include "daemon/service/published_port.hpp"
 #include "daemon/service/service_log.hpp"
+#include "daemon/service/standing.hpp"
 #include "daemon/service/store.hpp"
 
 namespace sandboxd {
 
-/// Supervises one service: its lives one after another, its health, its published port and its log.
+/// One service's lives, one after another.
 /// Those who change it take turns, by `operations`.
 class Service {
 public:
@@ -15,12 +18,19 @@ public:
 
     [[nodiscard]] const ServiceDefinition& definition() const { return definition_; }
     [[nodiscard]] bool isUp() const { return supervisor_.size() != 0; }
+    /// Up, but between lives: for its secrets, or for its back-off to pass.
+    [[nodiscard]] bool isWaiting() const { return waiting_; }
+    /// Whether any of these differs from the value that its life was given.
+    [[nodiscard]] bool hasOtherSecrets(const Variables& secrets) const;
+    [[nodiscard]] rpc::ServiceState state() const { return standing_.state(); }
     [[nodiscard]] rpc::ServiceInfo info() const;
     /// Its current life. Throws if it has none.
     [[nodiscard]] std::shared_ptr<Run> running() const;
     [[nodiscard]] ServiceLog& log() { return log_; }
     [[nodiscard]] Turns& operations() { return operations_; }
 
+    /// One that has ended by itself is up until it has let go of its port. This waits for that.
+    Task<> finishLeaving();
     /// For one that is not up. If its first life does not become healthy, it goes down again.
     Task<> bringUp(ServiceDefinition definition, Variables secrets);
     /// For one that was up when the daemon last ran. Nobody waits for it, so it keeps trying.
@@ -32,23 +42,21 @@ public:
     Task<> suspend();
 
     /// Ends when it is healthy. Throws why it did not become so, with the end of its log.
-    Task<> becomesHealthy();
+    Task<> becomesHealthy() { return standing_.verdict(); }
 
 private:
-    enum class Wish : std::uint8_t { Run, Restart, Stop };
+    /// It is told to stop; it leaves by itself.
+    enum class Wish : std::uint8_t { Run, Restart, Stop, Leave };
 
     void supervise(bool onProbation);
     Task<> superviseLives();
     Task<bool> hasItsSecrets();
     Task<> liveOnce();
-    Task<> watchHealth(std::shared_ptr<Run> run);
-    Task<bool> awaitFirstHealth(Run& run);
-    Task<bool> waitToRestart(bool failed, Clock::duration lived);
-    Task<Fd> dial();
+    void noteHealth(const std::optional<std::string>& problem);
+    Task<> decideWhatFollows(Clock::duration lived);
     Task<> remember(bool up);
     void interrupt(Wish wish, std::string reason);
-    void enter(rpc::ServiceState state, std::optional<std::string> detail = std::nullopt);
-    void settle(std::optional<std::string> failure);
+    [[nodiscard]] std::string withLastWords(const std::string& reason) const;
 
     const Facilities& facilities_;
     Lives& lives_;
@@ -56,26 +64,25 @@ private:
     ServiceDefinition definition_;
     /// Those that came from the caller. They are never stored.
     Variables secrets_;
+    /// Those and the stored ones, as its newest life got them.
+    Variables secretsInUse_;
 
-    rpc::ServiceState state_ = rpc::ServiceState::Stopped;
-    std::optional<std::string> detail_;
     Wish wish_ = Wish::Run;
+    /// No life has been healthy since it was brought up, and someone waits to hear.
     bool onProbation_ = false;
+    bool lifeWasHealthy_ = false;
+    bool waiting_ = false;
     std::uint64_t restarts_ = 0;
-    unsigned shortLives_ = 0;
+    BackOff backOff_;
     std::shared_ptr<Run> run_;
     std::string lastWords_;
-    std::optional<std::string> failure_;
 
-    std::optional<net::Forwarder> forwarder_;
+    Standing standing_;
+    PublishedPort port_;
     ServiceLog log_;
     Turns operations_;
     /// The wish has changed.
     Latch nudged_;
-    /// This life has been healthy.
-    Latch serving_;
-    /// Whoever brought it up or restarted it can be answered.
-    Latch settled_;
     TaskGroup health_;
     TaskGroup supervisor_;
 };

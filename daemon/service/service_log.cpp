@@ -6,6 +6,7 @@
 #include "daemon/loop/log.hpp"
 #include "daemon/loop/workers.hpp"
 
+#include <bit>
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -17,6 +18,18 @@ constexpr std::size_t maxBytesInMemory = 1 << 20;
 
 HostPath olderHalf(const HostPath& file) {
     return file.native() + ".1";
+}
+
+/// The length of `text` without a last character whose remaining bytes have yet to come.
+std::size_t wholeCharacters(std::string_view text) {
+    for (std::size_t back = 1; back <= std::min<std::size_t>(3, text.size()); ++back) {
+        const auto length =
+            static_cast<std::size_t>(std::countl_one(static_cast<unsigned char>(text[text.size() - back])));
+        if (length != 1) { // 1 marks a continuation
+            return length > back && length <= 4 ? text.size() - back : text.size();
+        }
+    }
+    return text.size();
 }
 
 } // namespace
@@ -36,17 +49,26 @@ Task<std::string> ServiceLog::Reader::start() {
     const Turns::Turn turn = co_await log_.disk_.take();
     co_await log_.writePending();
     auto read = [this] { return log_.readEnd(); };
-    std::string text = co_await log_.workers_.run(read);
+    unread_ = co_await log_.workers_.run(read);
     log_.readers_.insert(this);
-    co_return text;
+    co_return takeUnread();
 }
 
 Task<std::string> ServiceLog::Reader::next() {
-    while (unread_.empty() && log_.open_) {
+    while (wholeCharacters(unread_) == 0 && log_.open_) {
         arrived_.reset();
         co_await arrived_.wait();
     }
-    co_return std::exchange(unread_, {});
+    co_return takeUnread();
+}
+
+// With half a character in it, a piece could not travel as a JSON string.
+std::string ServiceLog::Reader::takeUnread() {
+    std::string text = std::exchange(unread_, {});
+    const std::size_t whole = log_.open_ ? wholeCharacters(text) : text.size();
+    unread_ = text.substr(whole);
+    text.resize(whole);
+    return text;
 }
 
 ServiceLog::ServiceLog(Loop& loop, Workers& workers, HostPath file)

@@ -30,6 +30,8 @@ public:
 
     private:
         friend class ServiceLog;
+        std::string takeUnread();
+
         ServiceLog& log_;
         std::string unread_;
         Latch arrived_;

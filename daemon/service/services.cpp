@@ -13,6 +13,10 @@
 namespace sandboxd {
 namespace {
 
+JobSource refusalOf(const Error& error) {
+    return [why = std::string(error.what())]() -> Job { throw Error(why); };
+}
+
 Task<> takeDownInTurn(Service& service, std::optional<std::string>& failure) {
     const Turns::Turn turn = co_await service.operations().take();
     try {
@@ -93,19 +97,20 @@ Task<> Services::propose(const rpc::ServiceUpRequest& request, Proposal& proposa
     co_await facilities_.quick.run(readPolicy);
 }
 
-void Services::refuseConflicts(const ServiceDefinition& wanted) const {
+std::optional<Error> Services::conflictOf(const ServiceDefinition& wanted) const {
     for (const auto& [id, service] : services_) {
         const ServiceDefinition& other = service.definition();
         const std::string remedy = "stop it with: sandboxctl service down " + id;
         if (service.isUp() && id == wanted.manifest.id && other.path != wanted.path) {
-            throw Error(fmt::format("a service \"{}\" is up already, from {}", id, other.path.native()), remedy);
+            return Error(fmt::format("a service \"{}\" is up already, from {}", id, other.path.native()), remedy);
         }
         if (service.isUp() && id != wanted.manifest.id && other.manifest.port == wanted.manifest.port &&
             other.manifest.publish != Publish::None && wanted.manifest.publish != Publish::None) {
-            throw Error(fmt::format("port {} is in use by service \"{}\"", other.manifest.port.value_or(0), id),
-                        remedy);
+            return Error(fmt::format("port {} is in use by service \"{}\"", other.manifest.port.value_or(0), id),
+                         remedy);
         }
     }
+    return std::nullopt;
 }
 
 Task<> Services::refuse(const Proposal& proposal, JobSource source) {
@@ -125,12 +130,14 @@ Task<rpc::ServiceUpResult> Services::up(rpc::ServiceUpRequest request) {
     JobSource refusal;
     try {
         co_await propose(request, proposal);
-        refuseConflicts(proposal.definition);
+        if (const auto conflict = conflictOf(proposal.definition)) {
+            refusal = refusalOf(*conflict);
+        }
     } catch (const Error& error) {
         if (proposal.definition.manifest.id.empty()) {
             throw;
         }
-        refusal = [why = std::string(error.what())]() -> Job { throw Error(why); };
+        refusal = refusalOf(error);
     }
     if (refusal) {
         co_await refuse(proposal, refusal);
@@ -145,6 +152,11 @@ Task<rpc::ServiceUpResult> Services::up(rpc::ServiceUpRequest request) {
 
 Task<bool> Services::apply(Service& service, Proposal proposal) {
     const Turns::Turn turn = co_await service.operations().take();
+    co_await service.finishLeaving();
+    if (const auto conflict = conflictOf(proposal.definition)) {
+        const JobSource refusal = refusalOf(*conflict);
+        co_await refuse(proposal, refusal);
+    }
     if (service.isUp()) {
         // A caller who has not exported its secrets again does not mean to take them away.
         ServiceDefinition same = service.definition();
@@ -152,12 +164,11 @@ Task<bool> Services::apply(Service& service, Proposal proposal) {
             same.secrets = proposal.definition.secrets;
         }
         if (same == proposal.definition) {
-            const rpc::ServiceState state = service.info().state;
-            const bool stuck = state == rpc::ServiceState::WaitingForSecrets || state == rpc::ServiceState::CrashLoop;
-            if (stuck) {
+            const bool restarts = service.isWaiting() || service.hasOtherSecrets(proposal.secrets);
+            if (restarts) {
                 service.restart(proposal.secrets);
             }
-            co_return stuck;
+            co_return restarts;
         }
         // What runs is not given up for something that cannot.
         const JobSource source = [proposal] { return jobOf(proposal.definition, proposal.secrets); };
@@ -183,7 +194,7 @@ Task<rpc::ServiceList> Services::down(rpc::ServiceDownRequest request) {
         chosen.push_back(&find(id));
     }
     for (auto& [id, service] : services_) {
-        if (request.all && service.isUp()) {
+        if (request.all && service.state() != rpc::ServiceState::Stopped) {
             chosen.push_back(&service);
         }
     }
@@ -206,6 +217,7 @@ Task<rpc::ServiceUpResult> Services::restart(std::string id) {
     Service& service = find(id);
     {
         const Turns::Turn turn = co_await service.operations().take();
+        co_await service.finishLeaving();
         if (stopping_) {
             throw Error("the daemon is stopping");
         }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/sys/error.hpp"
 #include "daemon/service/service.hpp"
 
 namespace sandboxd {
@@ -31,7 +32,7 @@ private:
     };
 
     Task<> propose(const rpc::ServiceUpRequest& request, Proposal& proposal);
-    void refuseConflicts(const ServiceDefinition& wanted) const;
+    [[nodiscard]] std::optional<Error> conflictOf(const ServiceDefinition& wanted) const;
     /// Records the refusal that `source` leads to, and throws it.
     Task<> refuse(const Proposal& proposal, JobSource source);
     Task<bool> apply(Service& service, Proposal proposal);

@@ -40,6 +40,8 @@ std::vector<StoredService> ServiceStore::load() const {
         try {
             if (entry.path().extension() == ".json") {
                 services.push_back(readStored(entry.path()));
+            } else if (std::error_code ignored; entry.path().native().ends_with(".json.new")) {
+                std::filesystem::remove(entry.path(), ignored); // a save that a crash cut off
             }
         } catch (const Error& error) {
             log::warn("the service in {} is left out: {}", entry.path().native(), error.what());
