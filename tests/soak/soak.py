@@ -253,12 +253,15 @@ def serve_load(daemon: Daemon, runs: int, at_once: int, ports: list[int]) -> Non
         outcome = daemon.ctl("run", "-q", "--", "echo", str(number))
         require((outcome.returncode, outcome.stdout) == (0, f"{number}\n"), f"a run failed: {outcome}")
 
+    def bring_up(folder: str) -> None:
+        daemon.call("service.up", service=folder)
+
     folders = [daemon.write_service(f"web-{number}", port) for number, port in enumerate(ports)]
     began = time.monotonic()
     with ThreadPoolExecutor(at_once) as threads:
         list(threads.map(run, range(runs)))
         ran = time.monotonic()
-        list(threads.map(lambda folder: daemon.call("service.up", service=folder), folders))
+        list(threads.map(bring_up, folders))
         up = time.monotonic()
         require(all(threads.map(answers, itertools.chain(*[ports] * 5))), "a service did not answer")
     print(f"{runs} runs in {ran - began:.1f} s; {len(ports)} services up in {up - ran:.1f} s: {daemon.footprint()}")
