@@ -1,5 +1,7 @@
 #include "client/output/wording.hpp"
 
+#include "common/text/prefix.hpp"
+
 #include <algorithm>
 #include <fmt/format.h>
 
@@ -23,14 +25,8 @@ std::string counted(std::uint64_t count, std::string_view noun) {
 
 std::string shortened(std::string_view text, std::size_t limit) {
     text = text.substr(0, text.find_last_not_of('\n') + 1);
-    std::size_t end = std::min(limit, text.find('\n'));
-    if (end >= text.size()) {
-        return std::string(text);
-    }
-    while (end > 0 && (static_cast<unsigned char>(text[end]) & 0xc0U) == 0x80) { // within a character
-        --end;
-    }
-    return std::string(text.substr(0, end)) + "...";
+    const std::string_view shown = prefixOf(text, std::min(limit, text.find('\n')));
+    return std::string(shown) + (shown.size() < text.size() ? "..." : "");
 }
 
 } // namespace sandboxd::client

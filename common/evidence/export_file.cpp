@@ -4,8 +4,10 @@
 #include "common/sys/error.hpp"
 #include "common/text/text.hpp"
 
+#include <algorithm>
 #include <fmt/format.h>
 #include <unistd.h>
+#include <utility>
 
 namespace sandboxd::evidence {
 namespace {
@@ -41,16 +43,25 @@ private:
         if (unread_.empty() && !refill()) {
             return false;
         }
+        if (std::exchange(afterReturn_, false) && unread_.starts_with('\n')) {
+            unread_.remove_prefix(1);
+            return appendLine(entry);
+        }
         ++lines_;
         for (bool ended = false; !ended;) {
-            const std::size_t end = unread_.find('\n');
-            entry += unread_.substr(0, end);
+            const auto* const lineEnd = std::ranges::find_if(unread_, [](char c) { return c == '\n' || c == '\r'; });
+            entry.append(unread_.begin(), lineEnd);
             if (entry.size() > maxExportEntryBytes) {
                 throw Error(fmt::format("{}:{}: a record is larger than the limit of {}", name_, lines_,
                                         humanBytes(maxExportEntryBytes)));
             }
-            unread_.remove_prefix(end == std::string_view::npos ? unread_.size() : end + 1);
-            ended = end != std::string_view::npos || !refill();
+            if (lineEnd == unread_.end()) {
+                ended = !refill();
+            } else {
+                ended = true;
+                afterReturn_ = *lineEnd == '\r';
+                unread_ = {lineEnd + 1, unread_.end()};
+            }
         }
         entry.erase(entry.find_last_not_of(" \t\r\n") + 1);
         return true;
@@ -66,6 +77,8 @@ private:
     std::string_view name_;
     std::string block_ = std::string(std::size_t{64} << 10, '\0');
     std::string_view unread_;
+    /// So that CRLF ends one line, even when a block ends between the two.
+    bool afterReturn_ = false;
     std::uint64_t lines_ = 0;
     std::uint64_t entryLine_ = 0;
 };

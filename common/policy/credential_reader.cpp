@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/string/case_conv.hpp>
 #include <cctype>
 
 // Messages here quote neither the URL nor the header, where someone may have pasted the key itself.
@@ -16,7 +17,7 @@ bool isLoopbackHost(const HostRule& rule) {
 CredentialUrl readCredentialUrl(const Value& value) {
     const std::string text = value.text();
     const std::size_t separator = text.find("://");
-    const std::string scheme = lowerCase(text.substr(0, separator));
+    const std::string scheme = boost::to_lower_copy(text.substr(0, separator));
     if (separator == std::string::npos || (scheme != "https" && scheme != "http")) {
         throw Error("this is not an HTTP URL", "start it with https://");
     }
@@ -51,7 +52,7 @@ void readCredentialHeader(const Value& value, Credential& to) {
         std::ranges::any_of(text, [](unsigned char c) { return c < ' ' || c > '~'; })) {
         throw Error("this is not one HTTP header", example);
     }
-    if (std::ranges::find(framing, lowerCase(to.headerName)) != framing.end()) {
+    if (std::ranges::find(framing, boost::to_lower_copy(to.headerName)) != framing.end()) {
         throw Error(to.headerName + " frames the request, so it cannot carry a key", example);
     }
     const std::size_t slot = text.find("{}");

@@ -1,6 +1,7 @@
 #include "common/policy/document.hpp"
 
 #include "common/policy/tree_builder.hpp"
+#include "common/text/prefix.hpp"
 #include "common/text/text.hpp"
 
 #include <algorithm>
@@ -56,10 +57,6 @@ void requireText(const std::shared_ptr<const Source>& source) {
     }
 }
 
-bool startsCharacter(char byte) {
-    return (static_cast<unsigned char>(byte) & 0xc0) != 0x80;
-}
-
 } // namespace
 
 std::string Position::say(std::string_view message) const {
@@ -109,11 +106,8 @@ void merge(Node& base, Node changes) {
 }
 
 std::string cited(std::string_view text) {
-    std::size_t length = std::min<std::size_t>(text.size(), 80);
-    while (length > 0 && length < text.size() && !startsCharacter(text[length])) {
-        --length;
-    }
-    return '"' + printable(text.substr(0, length)) + (length < text.size() ? "...\"" : "\"");
+    const std::string_view shown = prefixOf(text, 80);
+    return '"' + printable(shown) + (shown.size() < text.size() ? "...\"" : "\"");
 }
 
 } // namespace sandboxd::document

@@ -1,10 +1,10 @@
 #include "common/policy/document_writer.hpp"
 
-#include "common/policy/names.hpp"
 #include "common/text/text.hpp"
 
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/string/case_conv.hpp>
 #include <boost/nowide/utf/convert.hpp>
 #include <cctype>
 #include <fmt/format.h>
@@ -44,7 +44,7 @@ std::string yamlText(const std::string& text) {
     };
     const bool bare = !text.empty() && (std::isalpha(static_cast<unsigned char>(text[0])) != 0 || text[0] == '/') &&
                       std::ranges::all_of(text, isPlain) &&
-                      std::ranges::find(special, lowerCase(text)) == special.end();
+                      std::ranges::find(special, boost::to_lower_copy(text)) == special.end();
     return bare ? text : doubleQuoted(text);
 }
 

@@ -3,6 +3,7 @@
 #include "common/text/text.hpp"
 
 #include <algorithm>
+#include <boost/algorithm/string/predicate.hpp>
 #include <cctype>
 #include <charconv>
 #include <cmath>
@@ -14,11 +15,6 @@ namespace sandboxd::document {
 namespace {
 
 constexpr std::size_t maxFaultsShown = 20;
-
-bool sameLetters(std::string_view left, std::string_view right) {
-    return std::ranges::equal(left, right,
-                              [](unsigned char a, unsigned char b) { return std::tolower(a) == std::tolower(b); });
-}
 
 bool isUnquoted(const Node& node) {
     return node.kind == Kind::Plain || node.kind == Kind::Literal;
@@ -79,7 +75,7 @@ void Findings::throwFaults() {
 }
 
 bool Value::is(std::string_view word) const {
-    return sameLetters(node_->text, word);
+    return boost::iequals(node_->text, word);
 }
 
 std::string Value::text() const {

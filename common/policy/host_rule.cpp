@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <arpa/inet.h>
 #include <array>
-#include <cctype>
+#include <boost/algorithm/string/case_conv.hpp>
 #include <charconv>
 
 namespace sandboxd {
@@ -87,9 +87,7 @@ HostRule parseHostRule(std::string_view text) {
         return {*address, true, rule.port};
     }
     rule.host = host.substr(0, host.size() - (host.ends_with('.') ? 1 : 0));
-    for (char& letter : rule.host) {
-        letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-    }
+    boost::to_lower(rule.host);
     rule.isAddress = normalAddress(AF_INET, rule.host) == rule.host;
     if (!rule.isAddress) {
         requireHostName(rule.host);

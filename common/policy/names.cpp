@@ -58,12 +58,5 @@ const std::vector<std::string>& syscallNames() {
     return names;
 }
 
-std::string lowerCase(std::string text) {
-    for (char& letter : text) {
-        letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-    }
-    return text;
-}
-
 } // namespace document
 } // namespace sandboxd

@@ -14,6 +14,4 @@ bool isSyscall(const std::string& name);
 /// Those of this architecture, for suggestions.
 const std::vector<std::string>& syscallNames();
 
-std::string lowerCase(std::string text);
-
 } // namespace sandboxd::document

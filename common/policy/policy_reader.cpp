@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/string/case_conv.hpp>
 
 // Each key by itself. The rules between keys are in policy_rules.cpp.
 namespace sandboxd::document {
@@ -68,13 +69,13 @@ std::optional<std::uint64_t> readLimit(const Value& value, std::uint64_t least, 
 }
 
 std::string readCapability(const Value& value) {
-    const std::string written = lowerCase(value.text());
+    const std::string written = boost::to_lower_copy(value.text());
     const std::string name = written.substr(written.starts_with("cap_") ? 4 : 0);
     if (name == "sys_admin" || name == "sys_ptrace") {
         throw Error(value.text() + " would let the workload undo the other controls", "remove it");
     }
     const auto& names = capabilityNames();
-    const auto found = std::ranges::find(names, name, lowerCase);
+    const auto found = std::ranges::find(names, boost::to_upper_copy(name));
     if (found == names.end()) {
         throw Error(cited(value.text()) + " is not a capability",
                     suggestion(name, names, "see capabilities(7) for the names"));
@@ -99,7 +100,7 @@ std::vector<std::string> readSyscalls(const Value& value) {
     std::vector<std::string> names;
     int suggestionsLeft = 20; // each one is a search through all the calls
     value.eachItem([&](const Value& item) {
-        std::string name = lowerCase(item.text());
+        std::string name = boost::to_lower_copy(item.text());
         if (isSyscall(name)) {
             names.push_back(std::move(name));
         } else {

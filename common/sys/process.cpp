@@ -110,7 +110,8 @@ std::optional<HostPath> findProgram(const std::string& name) {
     std::istringstream folders(environmentVariable("PATH").value_or("/usr/local/bin:/usr/bin:/bin"));
     for (std::string folder; std::getline(folders, folder, ':');) {
         HostPath candidate = HostPath(folder) / name;
-        if (candidate.is_absolute() && ::access(candidate.c_str(), X_OK) == 0) {
+        if (std::error_code ignored; candidate.is_absolute() && ::access(candidate.c_str(), X_OK) == 0 &&
+                                     !std::filesystem::is_directory(candidate, ignored)) {
             return candidate;
         }
     }

@@ -1,4 +1,4 @@
-#include "common/policy/learn.hpp"
+#include "common/learn/learn.hpp"
 #include "common/rpc/methods.hpp"
 #include "common/sys/error.hpp"
 #include "daemon/api/methods.hpp"

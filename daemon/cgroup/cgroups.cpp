@@ -5,7 +5,7 @@
 #include "daemon/cgroup/hierarchy.hpp"
 #include "daemon/loop/async_fd.hpp"
 #include "daemon/loop/log.hpp"
-#include "daemon/loop/waiting.hpp"
+#include "daemon/loop/turns.hpp"
 #include "daemon/loop/workers.hpp"
 
 #include <array>
@@ -66,9 +66,7 @@ struct Cgroups::State {
           keeperCommand(std::move(keeper)),
           scopes(makeScopes(loop, workers, prefix)),
           subtree(makeSubtree(loop, workers, prefix)),
-          notProbing(loop) {
-        notProbing.set();
-    }
+          probing(loop) {}
 
     /// `exact` is for `work/`.
     Task<std::unique_ptr<Cgroup>> enclose(Backend& backend, const Request& request, const Limits& exact) {
@@ -127,7 +125,7 @@ struct Cgroups::State {
     std::unique_ptr<Backend> subtree;
     std::set<Backend*> opened;
     Backend* chosen = nullptr;
-    Latch notProbing;
+    Turns probing;
 };
 
 Cgroups::Cgroups(Loop& loop, Workers& workers, const std::string& instance, std::vector<std::string> keeperCommand)
@@ -142,11 +140,7 @@ Task<Support> Cgroups::probe() {
         co_return nothingWorks(why);
     }
     // One at a time, or the first would clear the second's trial away as a leftover.
-    while (!state_->notProbing.isSet()) {
-        co_await state_->notProbing.wait();
-    }
-    state_->notProbing.reset();
-    const std::unique_ptr<Latch, void (*)(Latch*)> turn(&state_->notProbing, [](Latch* latch) { latch->set(); });
+    const Turns::Turn turn = co_await state_->probing.take();
     co_return co_await state_->choose();
 }
 

@@ -4,6 +4,7 @@
 #include "common/json/json.hpp"
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
+#include "common/text/prefix.hpp"
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -81,10 +82,7 @@ Json startOfCommand(const Json& command) {
     for (const Json& entry : command) {
         const auto& word = entry.get_ref<const std::string&>();
         if (word.size() >= room) {
-            while (room > 0 && (static_cast<unsigned char>(word[room]) & 0xc0U) == 0x80U) {
-                --room; // not through a character
-            }
-            words.push_back(word.substr(0, room) + "...");
+            words.push_back(std::string(prefixOf(word, room)) + "...");
             break;
         }
         words.push_back(word);

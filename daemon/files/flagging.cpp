@@ -4,7 +4,8 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
+#include <boost/algorithm/string/case_conv.hpp>
+#include <boost/algorithm/string/split.hpp>
 #include <unistd.h>
 
 namespace sandboxd::files {
@@ -58,14 +59,8 @@ constexpr auto gitSettingNames = std::to_array<std::string_view>(
 
 /// In lower case, since the host's file system may not tell cases apart.
 std::vector<std::string> foldedComponents(std::string_view path) {
-    std::vector<std::string> names(1);
-    for (const char letter : path) {
-        if (letter == '/') {
-            names.emplace_back();
-        } else {
-            names.back() += static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-        }
-    }
+    std::vector<std::string> names;
+    boost::split(names, boost::to_lower_copy(std::string(path)), [](char letter) { return letter == '/'; });
     return names;
 }
 

@@ -138,8 +138,7 @@ std::string joined(std::string_view directory, std::string_view name) {
 }
 
 bool isAtOrBelow(std::string_view path, std::string_view directory) {
-    return directory.empty() ||
-           (path.starts_with(directory) && (path.size() == directory.size() || path[directory.size()] == '/'));
+    return directory.empty() || isWithin(path, directory);
 }
 
 bool isAtOrBelowAny(std::string_view path, const std::vector<std::string>& directories) {

@@ -35,7 +35,7 @@ InstanceLock::InstanceLock(HostPath file, std::string_view subject, std::string_
             fmt::format("another sandboxd ({}) already uses {}", pid.empty() ? "starting" : "pid " + pid, subject),
             fmt::format("stop it, or choose another with {}", flag));
     }
-    // The pid is only for that message, so a full disk does not keep the daemon from starting.
+    // The pid serves only that message and shell completion, so a full disk does not keep the daemon from starting.
     const std::string pid = std::to_string(::getpid());
     std::ignore = ::ftruncate(lock_.get(), 0);
     std::ignore = ::write(lock_.get(), pid.data(), pid.size());

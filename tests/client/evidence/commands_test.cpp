@@ -1,14 +1,7 @@
-#include "common/sys/installation.hpp"
-#include "common/sys/process.hpp"
-#include "common/sys/unix_socket.hpp"
-#include "daemon/api/evidence_methods.hpp"
-#include "daemon/loop/run_loop.hpp"
-#include "daemon/loop/workers.hpp"
-#include "daemon/rpc/dispatcher.hpp"
-#include "daemon/rpc/server.hpp"
 #include "tests/daemon/evidence/sample_records.hpp"
 #include "tests/support/catch.hpp"
-#include "tests/support/files.hpp"
+#include "tests/support/daemon.hpp"
+#include "tests/support/rpc_client.hpp"
 
 #include <boost/algorithm/string/replace.hpp>
 
@@ -23,28 +16,22 @@ struct Said {
     std::string text;
 };
 
-/// The real sandboxctl, and the daemon's methods over a ledger that a test fills with what it likes.
+/// The real programs, over a ledger that a test fills with what it likes while the daemon is stopped.
 struct ServedLedger {
-    void whileServing(const std::function<void()>& client) {
-        runLoop([&](Loop& loop) -> Task<> {
-            Workers ledgerThread(1);
-            Workers clientThread(1);
-            Dispatcher dispatcher;
-            bindEvidenceMethods(dispatcher, ledger, ledgerThread);
-            Server server(loop, listenUnix(folder / "socket"), dispatcher);
-            co_await withCleanup(clientThread.run(client), server.stop());
-        });
+    ServedLedger() {
+        daemon.stop();
+        ledger.emplace(daemon.stateDirectory(), std::nullopt);
+    }
+
+    void serve() {
+        ledger.reset();
+        daemon.start();
     }
 
     [[nodiscard]] Said evidence(std::vector<std::string> words) const {
-        words.insert(words.begin(), {installation::program("sandboxctl"), "--socket", folder / "socket", "evidence"});
-        Pipe output = makePipe();
-        Process client({.command = words,
-                        .descriptors = {-1, output.write.get(), output.write.get()},
-                        .directory = folder.path()});
-        output.write.reset();
-        std::string text = readAll(output.read.get(), "the output", 16 << 20);
-        return {.exitCode = client.wait(), .text = std::move(text)};
+        words.insert(words.begin(), "evidence");
+        const Outcome outcome = daemon.ctl(words);
+        return {.exitCode = outcome.exitCode, .text = outcome.out + outcome.err};
     }
 
     [[nodiscard]] std::size_t listed(std::vector<std::string> words) const {
@@ -52,30 +39,31 @@ struct ServedLedger {
         return parseJson(evidence(words).text).at("records").size();
     }
 
-    TempDir folder;
-    evidence::Ledger ledger{folder / "state", std::nullopt};
+    Daemon daemon;
+    const TempDir& folder = daemon.project();
+    std::optional<evidence::Ledger> ledger;
 };
 
 } // namespace
 
 TEST_CASE_METHOD(ServedLedger, "an export of many pages verifies with no daemon, before and after pruning") {
-    appendSamples(ledger, 1, 520);
-    std::string exported;
-    whileServing([&] {
-        folder.write("head.json", evidence({"head"}).text);
-        CHECK(listed({}) == 20);
-        CHECK(listed({"--all"}) == 520);
-        CHECK(listed({"--policy", "default", "--status", "completed", "--until", "2031-05-17 09:30:04"}) == 3);
-        CHECK(listed({"--service", "web"}) == 0);
-        CHECK_THAT(evidence({"list", "--since", "monday"}).text, has("is not a time"));
-        CHECK(evidence({"prune"}).exitCode == 2);
-        CHECK(evidence({"prune", "--keep", "400"}).text == "Removed 120 records, and kept 400.\n");
-        CHECK_THAT(evidence({"verify", "--head", "head.json"}).text, has("ok: 400 records after 120 pruned"));
-        CHECK(evidence({"verify", "--key", std::string(64, '1')}).exitCode == 1);
-        exported = evidence({"export"}).text;
-    });
+    appendSamples(*ledger, 1, 520);
+    const std::string key = ledger->publicKey();
+    serve();
+    folder.write("head.json", evidence({"head"}).text);
+    CHECK(listed({}) == 20);
+    CHECK(listed({"--all"}) == 520);
+    CHECK(listed({"--policy", "default", "--status", "completed", "--until", "2031-05-17 09:30:04"}) == 3);
+    CHECK(listed({"--service", "web"}) == 0);
+    CHECK_THAT(evidence({"list", "--since", "monday"}).text, has("is not a time"));
+    CHECK(evidence({"prune"}).exitCode == 2);
+    CHECK(evidence({"prune", "--keep", "400"}).text == "Removed 120 records, and kept 400.\n");
+    CHECK_THAT(evidence({"verify", "--head", "head.json"}).text, has("ok: 400 records after 120 pruned"));
+    CHECK(evidence({"verify", "--key", std::string(64, '1')}).exitCode == 1);
+    const std::string exported = evidence({"export"}).text;
+    daemon.stop();
     folder.write("whole", exported);
-    const Said whole = evidence({"verify", "whole", "--head", "head.json", "--key", ledger.publicKey(), "--json"});
+    const Said whole = evidence({"verify", "whole", "--head", "head.json", "--key", key, "--json"});
     CHECK(whole.exitCode == 0);
     CHECK(parseJson(whole.text).at("records").get<int>() == 400);
 
@@ -93,31 +81,26 @@ TEST_CASE_METHOD(ServedLedger, "a workload's text cannot drive the terminal, nor
     record.violations = {{.target = hostile}};
     record.networkEvents = {{.target = hostile}};
     record.artifacts = {{.path = hostile}};
-    ledger.append(record);
-    whileServing([&] {
-        for (const auto& words : std::vector<std::vector<std::string>>{
-                 {"list"}, {"list", "--json"}, {"show"}, {"show", "--json"}, {"export"}}) {
-            const Said said = evidence(words);
-            INFO(said.text);
-            CHECK(said.exitCode == 0);
-            CHECK_THAT(said.text, has("]0;x"));
-            CHECK(said.text.find_first_of("\x1b\a\r\x9b\xae\xff") == std::string::npos);
-            CHECK_THAT(said.text, !has("\nverdict  forged"));
-        }
-    });
+    ledger->append(record);
+    serve();
+    for (const auto& words : std::vector<std::vector<std::string>>{
+             {"list"}, {"list", "--json"}, {"show"}, {"show", "--json"}, {"export"}}) {
+        const Said said = evidence(words);
+        INFO(said.text);
+        CHECK(said.exitCode == 0);
+        CHECK_THAT(said.text, has("]0;x"));
+        CHECK(said.text.find_first_of("\x1b\a\r\x9b\xae\xff") == std::string::npos);
+        CHECK_THAT(said.text, !has("\nverdict  forged"));
+    }
 }
 
 TEST_CASE_METHOD(ServedLedger, "a client that only sends and reads lines gets progress and a report") {
-    appendSamples(ledger, 1, 2);
-    whileServing([&] {
-        const Fd socket = connectUnix(folder / "socket");
-        writeAll(socket.get(),
-                 R"({"jsonrpc":"2.0","id":1,"method":"evidence.verify","params":{"progress":true}})"
-                 "\n",
-                 "the socket");
-        ::shutdown(socket.get(), SHUT_WR);
-        const std::string answer = readAll(socket.get(), "the socket");
-        CHECK_THAT(answer, has(R"({"checked":2,"total":2})"));
-        CHECK_THAT(answer, has(R"("ok":true)"));
-    });
+    appendSamples(*ledger, 1, 2);
+    serve();
+    RpcClient client(daemon.socket());
+    client.request(1, "evidence.verify", {{"progress", true}});
+    client.halfClose();
+    const std::string answer = readAll(client.socket(), "the socket");
+    CHECK_THAT(answer, has(R"({"checked":2,"total":2})"));
+    CHECK_THAT(answer, has(R"("ok":true)"));
 }

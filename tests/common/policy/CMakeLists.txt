@@ -1,1 +1,1 @@
-sandboxd_test(policy_test LINK common_policy common_json)
+sandboxd_test(policy_test LINK common_learn)

@@ -1,5 +1,5 @@
 #include "common/json/json.hpp"
-#include "common/policy/learn.hpp"
+#include "common/learn/learn.hpp"
 #include "common/text/text.hpp"
 #include "tests/common/policy/loading.hpp"
 

@@ -128,6 +128,9 @@ TEST_CASE_METHOD(FourRecords, "an export and a head read the same however they w
                              .head = bom + indented(head.head.value_or("")) + "\r\n\r\n"};
     CHECK(outcomeOf({bom, line[0] + "\r", "\r", " \t", indented(line[1]), bom + line[2], line[3], "", ""}, saved) ==
           "ok 4");
+    CHECK(outcomeOf({fmt::to_string(fmt::join(line, "\r"))}, saved) == "ok 4");
+    const Fd damaged = memoryFile(line[0] + "\r\n\r" + line[1] + "\rdamage\r\n");
+    CHECK(verifyExport(damaged.get(), "the file", saved).fault.value().line == 4U);
     CHECK_THROWS_WITH(outcomeOf({"", ""}), has("holds no records"));
     CHECK_THROWS_WITH(outcomeOf({"id: policy"}), has("does not begin with a signed record"));
     CHECK_THROWS_WITH(outcomeOf({"\xff\xfe{"}), has("UTF-16"));

@@ -1,1 +1,1 @@
-sandboxd_test(files_test LINK daemon_files daemon_loop)
+sandboxd_test(files_test LINK daemon_files)

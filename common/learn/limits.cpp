@@ -1,5 +1,5 @@
+#include "common/learn/draft.hpp"
 #include "common/policy/bounds.hpp"
-#include "common/policy/learn_parts.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -1,7 +1,7 @@
-#include "common/policy/learn.hpp"
+#include "common/learn/learn.hpp"
 
+#include "common/learn/draft.hpp"
 #include "common/policy/catalog.hpp"
-#include "common/policy/learn_parts.hpp"
 #include "common/policy/names.hpp"
 #include "common/text/text.hpp"
 

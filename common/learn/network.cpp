@@ -1,5 +1,5 @@
+#include "common/learn/draft.hpp"
 #include "common/policy/document.hpp"
-#include "common/policy/learn_parts.hpp"
 
 #include <algorithm>
 #include <fmt/format.h>

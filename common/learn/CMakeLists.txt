@@ -1,0 +1,1 @@
+sandboxd_library(common_learn PUBLIC common_evidence common_policy)
