@@ -10,6 +10,9 @@ enforcement:
   mode: best-effort
 filesystem:
   project: overlay
+  # Git's config and hooks can be changed in the overlay: `changes apply` flags them instead. If you extend this with
+  # `project: writable`, set `protect: [.git/hooks, .git/config]` again.
+  protect: []
   maxWorkspaceMb: 4096
 network:
   mode: allowlist

@@ -1,0 +1,5 @@
+#include <stdio.h>
+
+int main(void) {
+    return puts("Hello from an untrusted build") == EOF;
+}
