@@ -1,6 +1,7 @@
 #include "daemon/net/refusal_response.hpp"
 
 #include "common/text/text.hpp"
+#include "daemon/net/allow_advice.hpp"
 #include "daemon/net/http_head.hpp"
 
 #include <fmt/format.h>
@@ -32,8 +33,7 @@ std::string refusalResponse(const Refusal& refusal, const RefusedRequest& reques
     std::string body = fmt::format("sandboxd {} {}: {}\n", refusal.targetFailed() ? "could not reach" : "refused",
                                    request.target, printable(refusal.what()));
     if (!refusal.allowWith().empty()) {
-        body += fmt::format("To allow it, run under a policy that extends this one:\n\nid: my-{0}\nextends: {0}\n{1}\n",
-                            request.policyId, refusal.allowWith());
+        body += "A policy can allow it. " + allowAdvice(request.policyId, refusal.allowWith()) + '\n';
     }
     HttpHead head{.status = static_cast<unsigned>(refusal.status()),
                   .reason = phraseOf(refusal.status()),

@@ -1,7 +1,9 @@
 #include "daemon/sandbox/outcome.hpp"
 
+#include "daemon/net/allow_advice.hpp"
 #include "daemon/sandbox/recorder.hpp"
 
+#include <algorithm>
 #include <csignal>
 #include <cstring>
 #include <fmt/format.h>
@@ -69,6 +71,18 @@ void tellViolations(bool failed, rpc::RunResult& result) {
     }
 }
 
+/// Clients drop the body of a refused CONNECT, so most users would never see the lines that are in it.
+void tellHowToAllowEgress(rpc::RunResult& result) {
+    const evidence::Record& record = result.evidence;
+    const auto first = std::ranges::find_if(record.violations, [](const evidence::Violation& violation) {
+        return violation.control == Control::Network && violation.allowWith;
+    });
+    if (first != record.violations.end()) {
+        result.errors.push_back(fmt::format("these lines allow {}. {}", first->target,
+                                            net::allowAdvice(record.policy.id, first->allowWith.value_or(""))));
+    }
+}
+
 } // namespace
 
 void recordEnding(const Ending& ending, evidence::Record& record) {
@@ -102,6 +116,9 @@ void explainEnding(const Ending& ending, rpc::RunResult& result) {
         result.errors.push_back(recorded.reason);
     }
     tellViolations(result.exitCode != 0, result);
+    if (result.exitCode != 0) {
+        tellHowToAllowEgress(result);
+    }
     result.errors.insert(result.errors.end(), ending.failures.begin(), ending.failures.end());
     if (result.exitCode == 0 && !ending.failures.empty()) {
         result.exitCode = exitRefused;

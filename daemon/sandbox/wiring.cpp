@@ -3,6 +3,7 @@
 #include "common/sys/error.hpp"
 #include "daemon/net/sockets.hpp"
 
+#include <cerrno>
 #include <sys/socket.h>
 
 namespace sandboxd {
@@ -17,6 +18,9 @@ Fd listenForPublishing(std::uint16_t port) {
     try {
         return net::listenOnHostLoopback(port);
     } catch (const SystemError& error) {
+        if (error.code() == EACCES) {
+            throw Error(error.what(), "publish a port from 1024 up; the lower ones are root's");
+        }
         throw Error(error.what(), "publish another port, or stop what holds it; `sandboxctl status` lists ours");
     }
 }

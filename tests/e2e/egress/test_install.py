@@ -75,6 +75,16 @@ class Refusals(Case):
                 (self.home / "pasted.yaml").write_text(lines)
                 self.assertEqual(self.inside(self.home / "pasted.yaml", *fetch).stdout, "hello\n")
 
+    def test_the_lines_that_a_failed_run_ends_with_allow_a_tunnel_when_pasted(self):
+        web = self.keep(Web("localhost", self.authority))
+        fetch = ["curl", "-sS", "--noproxy", "", web.url]
+        for shipped in ("package-install", "coding-agent"):
+            with self.subTest(shipped):
+                lines = self.inside(shipped, *fetch, status=56).stderr.partition("\n\n")[2]
+                self.assertEqual(len(lines.splitlines()), 3)
+                (self.home / "pasted.yaml").write_text(lines)
+                self.assertEqual(self.inside(self.home / "pasted.yaml", *fetch).stdout, "hello\n")
+
     def test_the_line_that_run_prints_allows_a_tunnel_and_keeps_what_was_listed(self):
         listed, wanted = (self.keep(Web(name, self.authority)) for name in ("web.test", "other.test"))
         policy = self.policy(hosts=[listed.target])

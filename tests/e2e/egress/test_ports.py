@@ -93,6 +93,10 @@ class Ports(Case):
         self.serve(port)
         self.assert_served(port)
 
+    def test_a_port_that_only_root_may_have_is_not_blamed_on_a_holder(self):
+        done = self.ctl("run", "--publish", 80, "--", "true", status=125)
+        self.assertIn("1024", done.stderr)
+
     def test_a_port_cannot_lead_both_in_and_out(self):
         port = free_port()
         done = self.inside(self.policy(hostPorts=[port]), "true", flags=["--publish", port], status=125)
