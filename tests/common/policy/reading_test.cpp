@@ -1,5 +1,6 @@
 #include "tests/common/policy/loading.hpp"
 
+#include <fmt/format.h>
 #include <linux/capability.h>
 #include <sys/stat.h>
 
@@ -173,7 +174,7 @@ TEST_CASE("aliases work, and input past a bound is refused") {
     std::string bomb = "a0: &a0 [x, x]\n";
     for (int level = 1; level < 40; ++level) {
         const std::string last = "*a" + std::to_string(level - 1);
-        bomb += "a" + std::to_string(level) + ": &a" + std::to_string(level) + " [" + last + ", " + last + "]\n";
+        bomb += fmt::format("a{0}: &a{0} [{1}, {1}]\n", level, last);
     }
     checkRefused({
         {bomb, "limit of 10000"},

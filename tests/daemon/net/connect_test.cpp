@@ -177,7 +177,7 @@ TEST_CASE("a malformed or oversized request gets 400 and an entry that is safe t
     }
     const std::vector<std::string> requests{"CONNECT a.test HTTP/1.1\r\n\r\n",
                                             "CONNECT 0x7f.1:80 HTTP/1.1\r\n\r\n",
-                                            "CONNECT \xc2\x9b"
+                                            "CONNECT \xc2\x9b" // NOLINT(bugprone-suspicious-missing-comma)
                                             "2J:1 HTTP/1.1\r\n\r\n",
                                             "GET http://a.test/ HTTP/1.1\r\n\r\n",
                                             "\x1b[2J\r\n\r\n",

@@ -67,7 +67,7 @@ std::size_t openPipeEnds() {
 }
 
 bool echoes(Peer& client, const std::string& bytes) {
-    auto sending = std::async(std::launch::async, [&] { client.send(bytes); });
+    [[maybe_unused]] auto sending = std::async(std::launch::async, [&] { client.send(bytes); });
     return client.read(bytes.size()) == bytes;
 }
 
