@@ -37,7 +37,10 @@ const LocalFiles::Node& LocalFiles::look(const std::string& path) {
     static const uid_t user = ::geteuid();
     static const gid_t group = ::getegid();
     const auto [found, isNew] = seen_.try_emplace(path);
-    if (struct stat status{}; isNew) {
+    const auto parent = isNew && !path.empty() ? seen_.find(path.substr(0, path.rfind('/'))) : seen_.end();
+    if (parent != seen_.end() && parent->second.kind == FileKind::Missing) {
+        found->second = parent->second;
+    } else if (struct stat status{}; isNew) {
         found->second = ::lstat(path.empty() ? "/" : path.c_str(), &status) < 0
                             ? Node{.error = errno}
                             : Node{kindOfMode(status.st_mode),

@@ -6,6 +6,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <map>
 #include <sys/statvfs.h>
 
 namespace sandboxd {
@@ -26,11 +27,19 @@ std::uint64_t procField(const std::string& text, const std::string& name, int ba
     return std::stoull(text.substr(at + name.size() + 3, 24), nullptr, base);
 }
 
+std::map<std::string, HostPath> namespacesOf(const HostPath& process) {
+    std::map<std::string, HostPath> links;
+    for (const char* name : {"user", "mnt", "pid", "ipc", "uts", "cgroup", "net"}) {
+        links.emplace(name, std::filesystem::read_symlink(process.native() + "/ns/" + name));
+    }
+    return links;
+}
+
 void confirmNamespaces(const HostPath& process, const JailSpec& spec) {
-    for (const std::string_view name : {"user", "mnt", "pid", "ipc", "uts", "cgroup", "net"}) {
-        const bool own = std::filesystem::read_symlink(process / "ns" / name) !=
-                         std::filesystem::read_symlink(HostPath("/proc/self/ns") / name);
-        requireConfirmed(own || (name == "net" && !spec.ownNetwork), fmt::format("its own {} namespace", name));
+    static const auto daemons = namespacesOf("/proc/self");
+    for (const auto& [name, link] : namespacesOf(process)) {
+        requireConfirmed(link != daemons.at(name) || (name == "net" && !spec.ownNetwork),
+                         "its own " + name + " namespace");
     }
 }
 

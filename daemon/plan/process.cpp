@@ -129,6 +129,10 @@ void planProcess(Draft& draft) {
     if (const auto port = draft.plan.network.proxyPort) {
         for (const auto& [name, value] : proxyEnvironment(*port)) {
             setVariable(process, name, value);
+            if (draft.policy.process.environment.contains(name)) {
+                draft.notice(fmt::format("process.environment replaces {}, which network.proxyEnv would set to: {}",
+                                         name, value));
+            }
         }
     }
     for (const auto& [name, value] : draft.policy.process.environment) {

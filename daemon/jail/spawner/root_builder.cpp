@@ -14,36 +14,36 @@
 namespace sandboxd::jail {
 namespace {
 
-/// A detached mount for a Bind or a Device, and the directory itself for a View or an Overlay.
-Fd openSource(const RootEntry& entry) {
+struct Source {
+    /// A detached mount for a Bind or a Device, and the directory itself for a View or an Overlay.
+    Fd file;
+    bool isDirectory = true;
+};
+
+Source openSource(const RootEntry& entry) {
     if (!entry.identity || entry.kind == EntryKind::Mask) {
         return {};
     }
-    Fd source = openWithoutLinks(entry.source, O_PATH);
-    const struct stat status = statOf(source.get());
+    Fd file = openWithoutLinks(entry.source, O_PATH);
+    const struct stat status = statOf(file.get());
     if (FileIdentity{status.st_dev, status.st_ino} != *entry.identity) {
         throw Error(entry.source + " was replaced while the sandbox was being made", "try again");
     }
     if (entry.kind == EntryKind::Device) {
-        return copyTree(source.get(), deviceMount);
+        file = copyTree(file.get(), deviceMount);
+    } else if (entry.kind == EntryKind::Bind) {
+        file = copyTree(file.get(), entry.writable ? writableMount : readOnlyMount);
     }
-    if (entry.kind == EntryKind::Bind) {
-        return copyTree(source.get(), entry.writable ? writableMount : readOnlyMount);
-    }
-    return source;
+    return {std::move(file), S_ISDIR(status.st_mode)};
 }
 
 bool isDirectory(const Fd& file) {
     return S_ISDIR(statOf(file.get()).st_mode);
 }
 
-HostPath nameIn(const Fd& directory, const SandboxPath& path) {
-    return procPath(directory.get()) / HostPath(path.string()).filename();
-}
-
 class RootBuilder {
 public:
-    RootBuilder(const JailSpec& spec, std::vector<Fd> sources)
+    RootBuilder(const JailSpec& spec, std::vector<Source> sources)
         : entries_(spec.root), sources_(std::move(sources)), stage_(spec.scratchBytes) {}
 
     void build() {
@@ -65,37 +65,39 @@ private:
         }
     }
 
-    [[nodiscard]] Fd parentOf(const SandboxPath& path) const {
-        return stage_.reach(SandboxPath(HostPath(path.string()).parent_path().native()), true);
-    }
-
     void draw(std::uint32_t index) {
         const RootEntry& entry = entries_[index];
         switch (entry.kind) {
         case EntryKind::File:
-            writeAll(openFile(procPath(stage_.reach(entry.inside, false).get()), O_WRONLY).get(), entry.source, "it");
+            writeAll(openFile(stage_.draw(entry.inside, 0), O_WRONLY | O_CREAT | O_EXCL, 0644).get(), entry.source,
+                     "it");
             break;
         case EntryKind::Link:
-            checked(::symlink(entry.source.c_str(), nameIn(parentOf(entry.inside), entry.inside).c_str()), "link it");
+            checked(::symlink(entry.source.c_str(), stage_.draw(entry.inside, 0).c_str()), "link it");
             break;
         case EntryKind::EgressSocket:
-            report(Word::Listening, index, 0, {listenUnix(nameIn(parentOf(entry.inside), entry.inside)).get()});
+            report(Word::Listening, index, 0, {listenUnix(stage_.draw(entry.inside, 0)).get()});
             break;
         case EntryKind::Mask:
             break;
         default:
-            std::ignore = stage_.reach(entry.inside, !sources_[index] || isDirectory(sources_[index]));
+            stage_.draw(entry.inside, sources_[index].isDirectory ? S_IFDIR : S_IFREG);
         }
     }
 
     void mount(std::uint32_t index) {
-        const RootEntry& entry = entries_[index];
-        if (const Fd tree = treeFor(index)) {
-            const Fd mountPoint = stage_.reach(entry.inside, isDirectory(tree));
+        const Fd tree = treeFor(index);
+        if (!tree) {
+            return;
+        }
+        const Fd mountPoint = stage_.reach(entries_[index].inside, sources_[index].isDirectory);
+        try {
+            attach(tree.get(), mountPoint.get());
+        } catch (const SystemError&) {
             if (isDirectory(mountPoint) != isDirectory(tree)) {
                 throw Error("one of it and its mount point is a directory, and the other is not");
             }
-            attach(tree.get(), mountPoint.get());
+            throw;
         }
     }
 
@@ -104,7 +106,7 @@ private:
         switch (entry.kind) {
         case EntryKind::Bind:
         case EntryKind::Device:
-            return std::move(sources_[index]);
+            return std::move(sources_[index].file);
         case EntryKind::View:
             return view(index);
         case EntryKind::Overlay:
@@ -132,7 +134,8 @@ private:
         const Fd top = stage_.reach(entries_[index].inside, true);
         try {
             return newFileSystem(
-                "overlay", {"userxattr", "lowerdir=" + procPath(top.get()) + ':' + procPath(sources_[index].get())},
+                "overlay",
+                {"userxattr", "lowerdir=" + procPath(top.get()) + ':' + procPath(sources_[index].file.get())},
                 readOnlyMount);
         } catch (const SystemError&) {
             report(Word::ViewSkipped, index);
@@ -141,7 +144,7 @@ private:
     }
 
     Fd overlay(std::uint32_t index) {
-        const Fd& lower = sources_[index];
+        const Fd& lower = sources_[index].file;
         const Fd changes = stage_.newScratch(statOf(lower.get()).st_mode & ACCESSPERMS);
         // An entry that is not `writable` in place was planned as a copy.
         if (entries_[index].writable) {
@@ -169,14 +172,14 @@ private:
     }
 
     const std::vector<RootEntry>& entries_;
-    std::vector<Fd> sources_;
+    std::vector<Source> sources_;
     Stage stage_;
 };
 
 } // namespace
 
 void buildRoot(const JailSpec& spec) {
-    std::vector<Fd> sources;
+    std::vector<Source> sources;
     std::ranges::transform(spec.root, std::back_inserter(sources), openSource);
     RootBuilder(spec, std::move(sources)).build();
 }

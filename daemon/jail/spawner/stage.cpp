@@ -4,7 +4,11 @@
 #include "common/sys/file.hpp"
 #include "daemon/jail/spawner/mount_calls.hpp"
 
+#include <algorithm>
 #include <fcntl.h>
+#include <linux/openat2.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 namespace sandboxd::jail {
 namespace {
@@ -52,7 +56,31 @@ Fd Stage::step(int parent, const std::string& name, bool directory) const {
     return found;
 }
 
+std::string Stage::draw(const SandboxPath& path, mode_t type) {
+    const std::string& text = path.string();
+    for (std::size_t end = 0; end < text.size();) {
+        end = std::min(text.find('/', end + 1), text.size());
+        const mode_t wanted = end == text.size() ? type : S_IFDIR;
+        const auto [node, isNew] = drawn_.try_emplace(text.substr(1, end - 1), wanted == S_IFDIR);
+        const char* relative = node->first.c_str();
+        if (!isNew && !node->second) {
+            throw Error("/" + node->first + " is a file or a symbolic link",
+                        "choose a path inside that passes through none");
+        }
+        if (isNew && wanted != 0) {
+            checked(wanted == S_IFDIR ? ::mkdirat(root_.get(), relative, 0755)
+                                      : ::mknodat(root_.get(), relative, wanted | 0644, 0),
+                    "create", relative);
+        }
+    }
+    return stagedRoot + text;
+}
+
 Fd Stage::reach(const SandboxPath& path, bool directory) const {
+    const open_how how{.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS};
+    if (Fd found(static_cast<int>(::syscall(SYS_openat2, root_.get(), &path.string()[1], &how, sizeof how))); found) {
+        return found;
+    }
     Fd current = duplicate(root_.get());
     const HostPath relative = HostPath(path.string()).relative_path();
     for (auto part = relative.begin(); part != relative.end(); ++part) {
@@ -62,8 +90,9 @@ Fd Stage::reach(const SandboxPath& path, bool directory) const {
 }
 
 Fd Stage::newScratch(mode_t mode) {
-    const Fd made = makeNode(scratch_.get(), std::to_string(scratchCount_++), S_IFDIR | mode);
-    return openBeneath(made.get(), ".", O_RDONLY | O_DIRECTORY);
+    const std::string name = std::to_string(scratchCount_++);
+    checked(::mkdirat(scratch_.get(), name.c_str(), mode), "create scratch");
+    return openBeneath(scratch_.get(), name, O_RDONLY | O_DIRECTORY);
 }
 
 Fd Stage::mask(bool directory) {

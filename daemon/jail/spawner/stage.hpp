@@ -4,6 +4,7 @@
 #include "common/sys/path.hpp"
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <sys/types.h>
 
@@ -18,6 +19,9 @@ class Stage {
 public:
     explicit Stage(std::uint64_t scratchBytes);
 
+    /// Makes a node of the skeleton, and the directories above it. For before anything is mounted there.
+    /// Returns the path by which to reach it; with `type` 0 the caller makes it.
+    std::string draw(const SandboxPath& path, mode_t type);
     /// Opens `path` below the root, through no link. What is missing is made, but never in a host directory.
     [[nodiscard]] Fd reach(const SandboxPath& path, bool directory) const;
     [[nodiscard]] Fd newScratch(mode_t mode);
@@ -32,6 +36,8 @@ private:
     Fd skeleton_;
     Fd scratch_;
     Fd root_;
+    /// Whether each node that was drawn is a directory.
+    std::map<std::string, bool, std::less<>> drawn_;
     unsigned scratchCount_ = 0;
 };
 
