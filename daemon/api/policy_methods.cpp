@@ -6,6 +6,8 @@
 #include "daemon/loop/workers.hpp"
 #include "daemon/rpc/dispatcher.hpp"
 
+#include <algorithm>
+
 namespace sandboxd {
 namespace {
 
@@ -38,8 +40,11 @@ Task<rpc::LearnedPolicy> learnFromRuns(const Facilities& facilities, rpc::Policy
         co_await facilities.ledgerThread.run(find);
     }
     auto learn = [&] {
-        const LoadedPolicy base =
-            facilities.catalog.load(request.policy.value_or(records.front().policy.id), request.cwd.value_or("/"));
+        const std::string& used = records.front().policy.id;
+        if (!request.policy && std::ranges::count(facilities.catalog.ids(), used) == 0) {
+            throw Error("the run's policy \"" + used + "\" cannot be found by its id", "name its file with -p");
+        }
+        const LoadedPolicy base = facilities.catalog.load(request.policy.value_or(used), request.cwd.value_or("/"));
         return rpc::LearnedPolicy{learnPolicy(base.policy, records, request.id.value_or("learned"))};
     };
     co_return co_await facilities.quick.run(learn);

@@ -46,6 +46,10 @@ void planScratch(Draft& draft);
 void planGuards(Draft& draft);
 void planProcess(Draft& draft);
 
+inline SandboxPath manifestDirectoryInside(const Job& job) {
+    return SandboxPath(job.service ? "/workspace/app" : "/workspace/input");
+}
+
 /// The workload's HOME.
 std::string homeInside(const Policy& policy);
 

@@ -2,6 +2,7 @@
 
 #include "common/sys/error.hpp"
 #include "daemon/plan/draft.hpp"
+#include "daemon/plan/git_settings.hpp"
 
 #include <algorithm>
 #include <array>
@@ -87,6 +88,9 @@ void addProject(Draft& draft, std::vector<Mount>& mounts) {
     draft.repository = draft.files.repository(project.path);
     for (const HostPath& directory : draft.repository.outside) {
         mounts.push_back({mode, draft.files.inspect(directory), SandboxPath(directory.native())});
+    }
+    if (mode != MountMode::ReadOnly) {
+        planGitSettings(draft, project.path);
     }
     if (mode == MountMode::Writable) {
         draft.plan.audited = project.path;
@@ -201,7 +205,7 @@ void planMounts(Draft& draft) {
     addProject(draft, mounts);
     if (request.workload) {
         mounts.push_back({MountMode::ReadOnly, existingSource(draft, *request.workload, "check the path"),
-                          SandboxPath(draft.job.service ? "/workspace/app" : "/workspace/input")});
+                          manifestDirectoryInside(draft.job)});
     }
     addPolicyMounts(draft, mounts);
     for (const rpc::MountRequest& mount : request.mounts) {

@@ -59,7 +59,7 @@ void setNetworkVariables(const Draft& draft) {
 
 SandboxPath startingDirectory(const Draft& draft) {
     if (draft.job.request.workload) {
-        return SandboxPath(draft.job.service ? "/workspace/app" : "/workspace/input");
+        return manifestDirectoryInside(draft.job);
     }
     if (draft.project) {
         return SandboxPath(draft.project->native());

@@ -83,9 +83,6 @@ void Console::take(Stream& stream, std::string_view bytes) {
     if (!unseen_.empty()) {
         search(stream, bytes);
     }
-    if (terminal_) {
-        terminal_->noteOutput();
-    }
     onOutput_();
 }
 

@@ -54,6 +54,10 @@ Task<> Exec::endProcesses() {
 Task<> Exec::collect() {
     if (process_) {
         noteLimitHits(jail_->counters(), before_);
+        // The init reports every exit but those that its own end brings about.
+        if (!process_->status && !ending_.refusal && !ending_.execError && !ending_.timedOut && !ending_.cancellation) {
+            ending_.cancellation = "the sandbox ended while this command ran";
+        }
     }
     co_return;
 }

@@ -6,12 +6,17 @@
 #include <array>
 #include <cstdlib>
 #include <fcntl.h>
+#include <poll.h>
+#include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <termios.h>
 #include <unistd.h>
 
 namespace sandboxd {
 namespace {
+
+/// A program may take Ctrl-D for an ordinary key, and read on for ever.
+constexpr int maxEndsOfInput = 100;
 
 termios modesOf(int terminal) {
     termios modes{};
@@ -22,7 +27,7 @@ termios modesOf(int terminal) {
 } // namespace
 
 Terminal::Terminal(Loop& loop, int terminals, rpc::TerminalSize size)
-    : master_(loop, openBeneath(terminals, "ptmx", O_RDWR | O_NOCTTY)) {
+    : master_(loop, openBeneath(terminals, "ptmx", O_RDWR | O_NOCTTY)), loop_(loop) {
     checked(::unlockpt(master_.get()), "unlock the terminal");
     termios modes = modesOf(master_.get());
     modes.c_iflag |= IUTF8;
@@ -57,21 +62,30 @@ Task<> Terminal::type(AsyncFd input) {
             co_return;
         }
     }
-    // In the middle of a line, the first one only ends the line.
-    typeEndOfInput(midLine ? 2 : 1);
-    endPending_ = (modesOf(master_.get()).c_lflag & ICANON) != 0;
+    co_await typeEndOfInput(midLine);
 }
 
-void Terminal::noteOutput() {
-    if (endPending_ && (modesOf(master_.get()).c_lflag & ICANON) == 0) {
-        endPending_ = false;
-        typeEndOfInput(1);
+// A pipe's end stays, but one Ctrl-D reaches one reader, and none if the terminal changes its mode first. So another
+// is typed whenever all has been read. A read wakes the master's writers, which only an edge-triggered watch shows.
+Task<> Terminal::typeEndOfInput(bool midLine) {
+    const Fd reader = workloadEnd();
+    AsyncFd activity(loop_, Fd(checked(::epoll_create1(EPOLL_CLOEXEC), "watch the terminal")));
+    epoll_event event{.events = EPOLLIN | EPOLLOUT | EPOLLET};
+    checked(::epoll_ctl(activity.get(), EPOLL_CTL_ADD, master_.get(), &event), "watch the terminal");
+    for (int typed = 0; typed < maxEndsOfInput;) {
+        co_await activity.readable();
+        ::epoll_wait(activity.get(), &event, 1, 0);
+        if (pollfd unread{.fd = reader.get(), .events = POLLIN}; ::poll(&unread, 1, 0) != 0) {
+            continue;
+        }
+        const termios modes = modesOf(master_.get());
+        // To a line editor, Ctrl-D within a line means something else.
+        const bool endsLine = midLine && (modes.c_lflag & ICANON) == 0;
+        const cc_t key = endsLine ? cc_t{'\n'} : modes.c_cc[VEOF];
+        midLine = midLine && !endsLine;
+        std::ignore = ::write(master_.get(), &key, 1);
+        ++typed;
     }
-}
-
-void Terminal::typeEndOfInput(int times) const {
-    const std::string keys(static_cast<std::size_t>(times), static_cast<char>(modesOf(master_.get()).c_cc[VEOF]));
-    std::ignore = ::write(master_.get(), keys.data(), keys.size());
 }
 
 } // namespace sandboxd

@@ -16,14 +16,12 @@ public:
 
     /// Types what comes from `input`, and Ctrl-D at its end.
     Task<> type(AsyncFd input);
-    /// A line editor that starts after the Ctrl-D never sees it, so it is typed again once one shows its prompt.
-    void noteOutput();
 
 private:
-    void typeEndOfInput(int times) const;
+    Task<> typeEndOfInput(bool midLine);
 
     AsyncFd master_;
-    bool endPending_ = false;
+    Loop& loop_;
 };
 
 } // namespace sandboxd
