@@ -37,6 +37,11 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_L
     # GCC 12 raises these falsely inside std::string, std::optional and Asio's coroutine frames.
     add_compile_options(-Wno-restrict -Wno-maybe-uninitialized -Wno-mismatched-new-delete)
 endif()
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+    # Clang faults the std::stable_sort of libstdc++ 12, and the -pie that CMake adds beside -static-pie.
+    add_compile_options(-Wno-deprecated-declarations)
+    add_link_options(-Wno-unused-command-line-argument)
+endif()
 if(SANDBOXD_WERROR)
     add_compile_options(-Werror)
 endif()
@@ -54,7 +59,8 @@ add_link_options(LINKER:-z,relro LINKER:-z,now LINKER:-z,noexecstack LINKER:--gc
 if(SANDBOXD_SANITIZE)
     # A static program cannot hold a sanitizer's runtime, so targets marked SANDBOXD_STATIC go without.
     set(sanitizers "$<$<NOT:$<BOOL:$<TARGET_PROPERTY:SANDBOXD_STATIC>>>:-fsanitize=address,undefined>")
-    add_compile_options(${sanitizers} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+    # The vptr check needs a spare descriptor, and so faults a daemon that a test has left with none.
+    add_compile_options(${sanitizers} -fno-sanitize=vptr -fno-sanitize-recover=all -fno-omit-frame-pointer)
     add_link_options(${sanitizers})
     if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
         set(SANDBOXD_FUZZ ON)

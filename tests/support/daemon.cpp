@@ -3,6 +3,7 @@
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
 #include "common/sys/installation.hpp"
+#include "tests/support/catch.hpp"
 #include "tests/support/failure_notes.hpp"
 #include "tests/support/rpc_client.hpp"
 
@@ -24,8 +25,9 @@ Daemon::Daemon(DaemonOptions options) : options_(std::move(options)) {
 Daemon::~Daemon() {
     try {
         noteOnFailure("the daemon's log:\n" + log());
-        if (process_) {
-            stop();
+        // A sanitizer's report of a leak shows only here.
+        if (process_ && stop() != 0) {
+            FAIL_CHECK("the daemon did not end cleanly:\n" << log());
         }
     } catch (const std::exception& failure) {
         noteOnFailure(failure.what());

@@ -202,7 +202,8 @@ TEST_CASE_METHOD(Scene,
 
 TEST_CASE_METHOD(Scene, "a writable home directory leaves policies and units unchangeable, or is refused") {
     CHECK_THAT(sh(ownMount(daemon, "ephemeral", "writable"), "true").err, has("could create"));
-    for (const char* folder : {".config/sandboxd/policies", ".config/systemd/user", ".local/share/systemd"}) {
+    for (const char* folder : {".config/sandboxd/policies", ".config/systemd/user", ".local/share/systemd",
+                               ".local/state/sandboxd", "../run/bus", "../run/systemd"}) {
         fs::create_directories(daemon.home() / folder);
     }
     const std::string script = "cd /own/home; for d in . .config/sandboxd/policies .config/systemd/user ../policies; "

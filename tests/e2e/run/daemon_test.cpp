@@ -12,8 +12,10 @@
 namespace sandboxd::test {
 namespace {
 
+/// It ends by itself on a line of input, and not at the end of its input, which a dying client brings about.
 Command stubbornRun(const Daemon& daemon, const Stragglers& stragglers, const Words& options = {}) {
-    return daemon.ctlCommand(Words{"run", "-q"} + options + Words{"--", "sh", "-c", stragglers.script() + "cat"});
+    return daemon.ctlCommand(Words{"run", "-q"} + options +
+                             Words{"--", "sh", "-c", stragglers.script() + "read -r line || wait"});
 }
 
 std::string apiPageBetween(const std::string& start, const std::string& end) {
@@ -56,6 +58,7 @@ TEST_CASE("no process of a sandbox is left") {
     const std::string id = daemon.call("daemon.status")["runs"].at(0)["runId"];
 
     SECTION("after the command's own end") {
+        client.write("\n");
         CHECK(client.wait().exitCode == 0);
         CHECK(stragglers.alive() == 0);
     }
