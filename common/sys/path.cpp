@@ -22,12 +22,14 @@ SandboxPath::SandboxPath(std::string_view text) : text_() {
     if (text.find('\0') != std::string_view::npos) {
         throw Error("a path cannot hold a NUL byte");
     }
-    for (const auto& part : std::filesystem::path(text).relative_path()) {
+    for (std::string_view rest = text; !rest.empty();) {
+        const std::string_view part = rest.substr(0, rest.find('/'));
+        rest.remove_prefix(std::min(rest.size(), part.size() + 1));
         if (part == "..") {
             throw Error("\"" + std::string(text) + "\" holds \"..\"", "write the path without it");
         }
         if (!part.empty() && part != ".") {
-            text_ += '/' + part.native();
+            text_.append("/").append(part);
         }
     }
     if (text_.empty()) {

@@ -70,7 +70,7 @@ public:
         bindServiceMethods(dispatcher_, api_);
         bindPolicyMethods(dispatcher_, api_);
         bindDaemonMethods(dispatcher_, api_);
-        bindEvidenceMethods(dispatcher_, base.ledger, ledgerThread_);
+        bindEvidenceMethods(dispatcher_, base.ledger, ledgerThread_, reviews_);
         bindChangesMethods(dispatcher_, base.changes, reviews_, [this] { return newestRunId(); });
         server_.onConnectionsChanged([this](std::size_t) { visited_.set(); });
         watchdog_.spawn(service_manager::watchdog());

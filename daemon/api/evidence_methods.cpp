@@ -13,7 +13,8 @@ namespace {
 
 class EvidenceHandlers {
 public:
-    EvidenceHandlers(evidence::Ledger& ledger, Workers& ledgerThread) : ledger_(ledger), ledgerThread_(ledgerThread) {}
+    EvidenceHandlers(evidence::Ledger& ledger, Workers& ledgerThread, Workers& reviews)
+        : ledger_(ledger), ledgerThread_(ledgerThread), reviews_(reviews) {}
 
     [[nodiscard]] Task<rpc::EvidenceList> list(rpc::EvidenceListRequest request, Caller& /*caller*/) const {
         auto read = [&] { return ledger_.list(request); };
@@ -62,10 +63,9 @@ public:
         rpc::EvidenceProgress progress;
         auto read = [&] { page = ledger_.page(page.next); };
         auto check = [&] { evidence::auditPage(page, verifier); };
-        Workers checker(1);
         do {
             co_await ledgerThread_.run(read);
-            co_await checker.run(check);
+            co_await reviews_.run(check);
             progress.checked += page.records.size();
             progress.total = progress.checked + (page.next ? page.next->through - page.next->after : 0);
             if (request.progress) {
@@ -99,18 +99,18 @@ private:
     /// What has left the machine must not be lost in a power cut, or the chain would go on from an earlier record.
     [[nodiscard]] Task<> sync() const {
         auto job = [&] { ledger_.sync(); };
-        Workers waiter(1);
-        co_await waiter.run(job);
+        co_await reviews_.run(job);
     }
 
     evidence::Ledger& ledger_;
     Workers& ledgerThread_;
+    Workers& reviews_;
 };
 
 } // namespace
 
-void bindEvidenceMethods(Dispatcher& dispatcher, evidence::Ledger& ledger, Workers& ledgerThread) {
-    const EvidenceHandlers handlers(ledger, ledgerThread);
+void bindEvidenceMethods(Dispatcher& dispatcher, evidence::Ledger& ledger, Workers& ledgerThread, Workers& reviews) {
+    const EvidenceHandlers handlers(ledger, ledgerThread, reviews);
     dispatcher.bind(rpc::evidenceList, std::bind_front(&EvidenceHandlers::list, handlers));
     dispatcher.bind(rpc::evidenceShow, std::bind_front(&EvidenceHandlers::show, handlers));
     dispatcher.bind(rpc::evidenceHead, std::bind_front(&EvidenceHandlers::head, handlers));

@@ -10,6 +10,7 @@ class Ledger;
 }
 
 /// Binds `evidence.*`. Runs wait for `ledgerThread` too, so each job given to it is short: a page or a batch.
-void bindEvidenceMethods(Dispatcher& dispatcher, evidence::Ledger& ledger, Workers& ledgerThread);
+/// What is slow goes to `reviews`.
+void bindEvidenceMethods(Dispatcher& dispatcher, evidence::Ledger& ledger, Workers& ledgerThread, Workers& reviews);
 
 } // namespace sandboxd

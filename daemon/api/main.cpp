@@ -23,6 +23,9 @@ void setOwnLimits() {
     checked(::setrlimit(RLIMIT_CORE, &core), "turn off core dumps");
     // Each worker would else keep a heap of its own.
     ::mallopt(M_ARENA_MAX, 1);
+    // A run frees thousands of small blocks. Merging them in bursts, and faulting the heap back in, is on its clock.
+    ::mallopt(M_MXFAST, 0);
+    ::mallopt(M_TRIM_THRESHOLD, 1 << 20);
 }
 
 int daemonMain(int count, char** arguments) {

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <dirent.h>
+#include <glob.h>
 #include <mntent.h>
 #include <unistd.h>
 
@@ -90,6 +91,13 @@ std::vector<DirectoryEntry> LocalFiles::list(const HostPath& directory, std::siz
     }
     std::ranges::sort(entries, {}, &DirectoryEntry::name);
     return entries;
+}
+
+std::vector<HostPath> LocalFiles::matching(const char* pattern) {
+    glob_t found{};
+    const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&found, ::globfree);
+    ::glob(pattern, 0, nullptr, &found);
+    return {found.gl_pathv, found.gl_pathv + found.gl_pathc};
 }
 
 std::string LocalFiles::linkTarget(const HostPath& link) {

@@ -11,6 +11,7 @@ class LocalFiles final : public HostFiles {
 public:
     HostFile inspect(const HostPath& path) override;
     std::vector<DirectoryEntry> list(const HostPath& directory, std::size_t limit) override;
+    std::vector<HostPath> matching(const char* pattern) override;
     std::string linkTarget(const HostPath& link) override;
     std::string contents(const HostPath& file) override;
     std::vector<HostMount> mounts() override;

@@ -11,6 +11,8 @@
 namespace sandboxd {
 namespace {
 
+/// Lets the client that was just answered finish, before work that nobody waits for competes with it.
+constexpr auto clientsLead = std::chrono::milliseconds(1);
 constexpr auto idleLimit = std::chrono::seconds(30);
 
 /// An overlay remembers what it once saw of the host, and a copy is of one moment.
@@ -21,6 +23,7 @@ bool canWait(const Blueprint& blueprint) {
 }
 
 Task<> takeDown(std::shared_ptr<Jail> jail) {
+    co_await sleepFor(clientsLead);
     co_await jail->dismantle();
 }
 
@@ -86,6 +89,7 @@ void Pool::replenish(const Jail& used) {
 }
 
 Task<> Pool::tend(std::shared_ptr<Slot> slot) {
+    co_await slot->left.waitFor(clientsLead);
     try {
         co_await slot->jail->prepare(newId());
     } catch (const std::exception& error) {

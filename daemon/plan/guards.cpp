@@ -95,6 +95,10 @@ public:
         });
     }
 
+    [[nodiscard]] bool canChangeHost() const {
+        return draft_.plan.out || !draft_.plan.overlays.empty() || std::ranges::any_of(mounts_, writesHost);
+    }
+
     [[nodiscard]] bool isWritable(const HostPath& path) const {
         return std::ranges::any_of(mounts_,
                                    [&](const RootEntry& mount) { return writesHost(mount) && holds(mount, path); });
@@ -210,6 +214,9 @@ void guardProject(const Draft& draft, const HostPath& project, Guards& guards) {
             guards.keepApart(file, false);
             guards.protect(file, false);
         }
+    } else if (filesystem.project == ProjectMode::Writable && !draft.repository.executed.empty()) {
+        draft.notice(
+            "filesystem.protect leaves git's hooks and config writable, and your own git would run what is put there");
     }
 }
 
@@ -217,6 +224,9 @@ void guardProject(const Draft& draft, const HostPath& project, Guards& guards) {
 void guardLinkTargets(const Draft& draft, Guards& guards) {
     for (const HostPath& farm : draft.own.linkFarms) {
         const bool secret = std::ranges::count(draft.own.unreachable, farm) != 0;
+        if (!secret && !guards.canChangeHost()) {
+            continue;
+        }
         for (const DirectoryEntry& entry : draft.files.list(farm, maxEntriesOfLinkFarm)) {
             const HostFile target = entry.kind == FileKind::Link ? draft.files.inspect(farm / entry.name) : HostFile();
             if (target.kind == FileKind::Regular) {
@@ -240,9 +250,11 @@ void planGuards(Draft& draft) {
     for (const HostPath& path : draft.own.unreachable) {
         guards.keepUnreachable(draft.files.inspect(path));
     }
-    for (const auto* paths : {&draft.own.unchangeable, &draft.job.loaded.files}) {
-        for (const HostPath& path : *paths) {
-            guards.keepUnchangeable(draft.files.inspect(path));
+    if (guards.canChangeHost()) {
+        for (const auto* paths : {&draft.own.unchangeable, &draft.job.loaded.files}) {
+            for (const HostPath& path : *paths) {
+                guards.keepUnchangeable(draft.files.inspect(path));
+            }
         }
     }
     guardLinkTargets(draft, guards);

@@ -85,6 +85,8 @@ public:
     virtual HostFile inspect(const HostPath& path) = 0;
     /// At most `limit` entries, sorted. None if it cannot be read.
     virtual std::vector<DirectoryEntry> list(const HostPath& directory, std::size_t limit) = 0;
+    /// The paths that a shell pattern names, sorted.
+    virtual std::vector<HostPath> matching(const char* pattern) = 0;
     virtual std::string linkTarget(const HostPath& link) = 0;
     /// Empty if it cannot be read.
     virtual std::string contents(const HostPath& file) = 0;

@@ -1,5 +1,6 @@
 // The ways across the network boundary.
 
+#include "common/policy/proxy_environment.hpp"
 #include "common/sys/error.hpp"
 #include "daemon/plan/draft.hpp"
 
@@ -109,8 +110,8 @@ void planNetwork(Draft& draft) {
     planListeners(draft);
     if (network.mode == NetworkMode::Allowlist) {
         draft.layout.put(madeUp(EntryKind::EgressSocket, egressSocketPath));
-        draft.layout.put(fromHost(EntryKind::Bind, SandboxPath("/run/sandbox/connect"),
-                                  draft.files.inspect(draft.own.connectHelper)));
+        draft.layout.put(
+            fromHost(EntryKind::Bind, SandboxPath(connectHelperInside), draft.files.inspect(draft.own.connectHelper)));
     }
 }
 

@@ -41,14 +41,11 @@ void planEphemeralRoot(Draft& draft) {
     for (const char* directory : programDirectories) {
         bringIn(draft, directory);
     }
-    const HostPath etc = "/etc";
     for (const char* name : systemSettings) {
-        bringIn(draft, etc / name);
+        bringIn(draft, std::string("/etc/") + name);
     }
-    for (const DirectoryEntry& entry : draft.files.list(etc, maxEntriesOfSplitDirectory)) {
-        if (entry.name.starts_with("java-")) {
-            bringIn(draft, etc / entry.name);
-        }
+    for (const HostPath& path : draft.files.matching("/etc/java-*")) {
+        bringIn(draft, path);
     }
     // The host's own settings.xml may hold passwords, and Maven needs some file there.
     if (draft.layout.has(SandboxPath("/etc/maven/m2.conf"))) {

@@ -1,5 +1,6 @@
 #include "daemon/service/definition.hpp"
 
+#include "common/policy/document_file.hpp"
 #include "common/sys/error.hpp"
 #include "common/sys/user_paths.hpp"
 #include "daemon/sandbox/job_loader.hpp"
@@ -25,9 +26,8 @@ HostPath findServiceDirectory(const rpc::ServiceUpRequest& request, const std::o
         if (candidate.stem() == "service" && std::filesystem::is_regular_file(candidate, failure)) {
             return std::filesystem::canonical(candidate.parent_path());
         }
-        const auto hasManifest = [&](const char* name) { return std::filesystem::exists(candidate / name, failure); };
-        if (couldBeId ? hasManifest("service.yaml") || hasManifest("service.yml") || hasManifest("service.json")
-                      : std::filesystem::is_directory(candidate, failure)) {
+        if (std::filesystem::is_directory(candidate, failure) &&
+            (!couldBeId || document::findFile(candidate, "service"))) {
             return std::filesystem::canonical(candidate);
         }
     }

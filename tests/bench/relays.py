@@ -12,6 +12,7 @@ HAPROXY = "HAProxy, splicing"
 HAPROXY_HEAD = """global
  nbthread 1
  maxconn 256
+ tune.pipesize 262144
 defaults
  timeout connect 9s
  timeout client 1m
@@ -90,7 +91,7 @@ def requests(rig: Rig) -> None:
     listening(rig, origin, server(origin))
     published(rig, rig.daemon("daemon"), inside, server(inside))
     ports = {HAPROXY: haproxy(rig, origin), "forwarder": inside, "socat": socat(rig, origin), "no relay": origin}
-    load = [program("wrk"), "-t1", "-c32", "-d2s" if rig.scale >= 1 else "-d1s"]
+    load = [program("wrk"), "-t1", "-c32", "-d1s"]
     contenders = {name: partial(figure, r"Requests/sec: *([\d.]+)", [*load, f"http://127.0.0.1:{port}/"])
                   for name, port in ports.items()}
-    report("small requests on 32 connections", "requests/s", interleave(rig.count(5), 0.2, dict(contenders)), HAPROXY)
+    report("small requests on 32 connections", "requests/s", interleave(rig.count(9), 0.2, dict(contenders)), HAPROXY)

@@ -36,6 +36,7 @@ public:
     }
 
     std::string contents(const HostPath& file) override { return nodes_.contains(file) ? nodes_.at(file).content : ""; }
+    std::vector<HostPath> matching(const char* /*pattern*/) override { return {}; }
     std::string linkTarget(const HostPath& /*link*/) override { return {}; }
     std::vector<HostMount> mounts() override { return {{"/", "ext4"}}; }
     Repository repository(const HostPath& /*project*/) override { return {}; }
