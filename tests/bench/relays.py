@@ -12,7 +12,7 @@ HAPROXY = "HAProxy, splicing"
 HAPROXY_HEAD = """global
  nbthread 1
  maxconn 256
- tune.pipesize 262144
+ tune.pipesize 524288
 defaults
  timeout connect 9s
  timeout client 1m
