@@ -53,7 +53,7 @@ Task<std::shared_ptr<Jail>> Pool::take(const Blueprint& blueprint, const std::st
         return slot->jail->description() == description && slot->jail->blueprint() == blueprint;
     });
     if (found != slots_.end()) {
-        const std::shared_ptr<Slot> slot = *found;
+        const std::shared_ptr<Slot> slot = std::move(*found);
         slots_.erase(found);
         slot->taken = true;
         slot->left.set();

@@ -25,10 +25,9 @@ void Lives::begin(const std::shared_ptr<Life>& life) {
 }
 
 Task<> Lives::drive(std::list<std::shared_ptr<Life>>::iterator place, std::optional<std::string> refusal) {
-    const std::shared_ptr<Life> life = *place;
-    co_await life->live(std::move(refusal));
+    co_await (*place)->live(std::move(refusal));
+    flushes_.spawn(flush(std::move(*place)));
     live_.erase(place);
-    flushes_.spawn(flush(life));
 }
 
 Task<> Lives::flush(std::shared_ptr<Life> life) {

@@ -117,7 +117,8 @@ Task<bool> Service::hasItsSecrets() {
                         fmt::format("{}, then run: sandboxctl service up {}", problem, definition_.manifest.id));
         standing_.settle(standing_.detail());
     }
-    co_return missing.empty();
+    const bool equipped = missing.empty();
+    co_return equipped;
 }
 
 Task<> Service::liveOnce() {

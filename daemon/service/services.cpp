@@ -190,6 +190,7 @@ Task<rpc::ServiceList> Services::down(rpc::ServiceDownRequest request) {
         throw Error("no service was named", "give an id, or --all");
     }
     std::vector<Service*> chosen;
+    chosen.reserve(request.ids.size());
     for (const std::string& id : request.ids) {
         chosen.push_back(&find(id));
     }

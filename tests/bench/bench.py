@@ -12,12 +12,14 @@ import tempfile
 from pathlib import Path
 
 import idle
+import ledger
 import relays
 import starts
 from rig import Rig
 
 PARTS = {"start": starts.single, "scope": starts.scoped, "batch": starts.batch, "build": starts.build,
-         "bulk": relays.bulk, "requests": relays.requests, "idle": idle.memory, "scale": idle.scale}
+         "bulk": relays.bulk, "requests": relays.requests, "idle": idle.memory, "scale": idle.scale,
+         "ledger": ledger.growth}
 
 
 def main() -> None:
