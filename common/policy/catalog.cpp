@@ -154,7 +154,14 @@ LoadedPolicy PolicyCatalog::load(const std::string& idOrFile, const HostPath& ba
     std::error_code absent;
     const bool isMistypedId = idOrFile.find_first_of("./") == std::string::npos && !isId(idOrFile) &&
                               !std::filesystem::is_regular_file(base / idOrFile, absent);
-    return isId(idOrFile) || isMistypedId ? loadId(idOrFile) : loadFile(base / idOrFile);
+    if (isId(idOrFile) || isMistypedId) {
+        return loadId(idOrFile);
+    }
+    if (!std::filesystem::exists(base / idOrFile, absent) && !absent) {
+        throw Error("there is no policy file " + (base / idOrFile).native(),
+                    "check the path, or name an id from: sandboxctl policy list");
+    }
+    return loadFile(base / idOrFile);
 }
 
 Policy policyFromText(const std::string& text, const std::string& name) {
