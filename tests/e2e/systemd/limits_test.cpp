@@ -110,6 +110,8 @@ TEST_CASE("Java sees the sandbox's memory limit", "[backend]") {
 
 TEST_CASE("Node sees the sandbox's memory limit", "[backend]") {
     SKIP_UNLESS(std::filesystem::exists("/usr/bin/node"), "Node is missing");
+    const Words readsCgroups{"/usr/bin/node", "-p", "parseInt(process.versions.uv.slice(2)) >= 45"};
+    SKIP_UNLESS(run({.words = readsCgroups}).out == "true\n", "this Node has a libuv before 1.45, blind to cgroup v2");
     const Words command{"--", "node", "-p", "process.constrainedMemory() >> 20"};
     CHECK(runRecorded(limiter(), limitedTo("memoryMb: 400") + command).out == "400\n");
 }
