@@ -38,6 +38,8 @@ public:
     Descendants& operator=(const Descendants&) = delete;
     ~Descendants() {
         ::kill(child_, SIGKILL);
+        // bubblewrap's own child waits for a word from it before it learns to die with it.
+        ::kill(-child_, SIGKILL);
         while (::wait(nullptr) > 0) {
         }
     }
@@ -81,6 +83,7 @@ pid_t launch(const JailSpec& spec, const Fd& bubblewrap, const Fd& init) {
     }
     checked(::dup2(message.descriptors.at(0).get(), channelDescriptor), "pass the channel on");
     if (spec.runtime == Runtime::Bwrap) {
+        checked(::setpgid(0, 0), "make a process group");
         execBubblewrap(spec, bubblewrap.get(), init.get());
     }
     execUnshared(spec, init.get());
