@@ -1,7 +1,7 @@
 #include "client/commands/validation.hpp"
 
+#include "common/document/document_file.hpp"
 #include "common/policy/catalog.hpp"
-#include "common/policy/document_file.hpp"
 #include "common/policy/manifest.hpp"
 #include "common/sys/error.hpp"
 

@@ -1,5 +1,5 @@
+#include "common/document/document.hpp"
 #include "common/learn/draft.hpp"
-#include "common/policy/document.hpp"
 
 #include <algorithm>
 #include <fmt/format.h>

@@ -1,6 +1,6 @@
 #include "common/policy/catalog.hpp"
 
-#include "common/policy/document_file.hpp"
+#include "common/document/document_file.hpp"
 #include "common/policy/names.hpp"
 #include "common/policy/policy_reader.hpp"
 #include "common/sys/installation.hpp"

@@ -1,6 +1,6 @@
 #include "common/policy/host_rule.hpp"
 
-#include "common/policy/document.hpp"
+#include "common/document/document.hpp"
 
 #include <algorithm>
 #include <arpa/inet.h>

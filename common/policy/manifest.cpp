@@ -1,6 +1,6 @@
 #include "common/policy/manifest.hpp"
 
-#include "common/policy/document_file.hpp"
+#include "common/document/document_file.hpp"
 #include "common/policy/names.hpp"
 #include "common/text/text.hpp"
 

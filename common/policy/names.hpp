@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/policy/fields.hpp"
+#include "common/document/fields.hpp"
 
 // The kinds of name that policies and manifests hold. Each reader throws Error for what is not one.
 namespace sandboxd::document {

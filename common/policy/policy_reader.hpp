@@ -1,7 +1,7 @@
 #pragma once
 
+#include "common/document/fields.hpp"
 #include "common/policy/catalog.hpp"
-#include "common/policy/fields.hpp"
 
 namespace sandboxd::document {
 

@@ -1,7 +1,7 @@
 #include "common/policy/policy_writer.hpp"
 
+#include "common/document/document_writer.hpp"
 #include "common/policy/catalog.hpp"
-#include "common/policy/document_writer.hpp"
 
 #include <algorithm>
 #include <fmt/format.h>

@@ -1,7 +1,7 @@
 #include "daemon/api/changes_methods.hpp"
 
 #include "common/rpc/changes_methods.hpp"
-#include "daemon/files/change_store.hpp"
+#include "daemon/changes/change_store.hpp"
 #include "daemon/loop/workers.hpp"
 #include "daemon/rpc/dispatcher.hpp"
 

@@ -14,11 +14,11 @@
 #include "daemon/loop/log.hpp"
 #include "daemon/loop/run_loop.hpp"
 #include "daemon/loop/workers.hpp"
+#include "daemon/report/event_hub.hpp"
 #include "daemon/rpc/control_socket.hpp"
 #include "daemon/rpc/dispatcher.hpp"
 #include "daemon/rpc/server.hpp"
 #include "daemon/rpc/service_manager.hpp"
-#include "daemon/sandbox/event_hub.hpp"
 
 namespace sandboxd {
 namespace {
@@ -52,14 +52,14 @@ public:
         : uplink_(loop),
           cgroups_(loop, quick_, sha256Hex(options.stateDirectory.native()).substr(0, 6),
                    {installation::helper("sandboxd-spawner")}),
-          workshop_{loop, quick_, bulk_, cgroups_},
-          host_(workshop_),
-          pool_(workshop_, options.poolSize),
-          facilities_{workshop_,    base.catalog, base.own,      host_,   pool_,    uplink_,
-                      base.changes, base.ledger,  ledgerThread_, events_, harvests_},
+          launch_{loop, quick_, bulk_, cgroups_},
+          host_(launch_),
+          pool_(launch_, options.poolSize),
+          context_{launch_,      base.catalog, base.own,      host_,   pool_,    uplink_,
+                   base.changes, base.ledger,  ledgerThread_, events_, harvests_},
           lives_(loop),
-          services_(facilities_, lives_, base.services),
-          api_{facilities_,
+          services_(context_, lives_, base.services),
+          api_{context_,
                lives_,
                services_,
                {std::string(installation::version()), ::getpid(), 0, base.socket.path(), options.stateDirectory}},
@@ -102,7 +102,7 @@ public:
 
 private:
     Task<std::string> newestRunId() {
-        auto find = [this] { return facilities_.ledger.newestRunId(); };
+        auto find = [this] { return context_.ledger.newestRunId(); };
         const std::optional<std::string> id = co_await ledgerThread_.run(find);
         if (!id) {
             throw Error("no run has ended yet", "see: sandboxctl changes list");
@@ -118,16 +118,16 @@ private:
     EventHub events_;
     net::Uplink uplink_;
     cgroup::Cgroups cgroups_;
-    Workshop workshop_;
+    LaunchContext launch_;
     HostProbe host_;
     Pool pool_;
-    Facilities facilities_;
+    DaemonContext context_;
     Lives lives_;
     Services services_;
     Api api_;
     Dispatcher dispatcher_;
     Server server_;
-    Latch visited_;
+    AsyncEvent visited_;
     TaskGroup watchdog_;
 };
 

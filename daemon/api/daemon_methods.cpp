@@ -1,5 +1,6 @@
 #include "common/rpc/methods.hpp"
 #include "common/sys/error.hpp"
+#include "daemon/api/convert.hpp"
 #include "daemon/api/methods.hpp"
 #include "daemon/check/check.hpp"
 #include "daemon/evidence/ledger.hpp"
@@ -7,41 +8,45 @@
 #include "daemon/host/host_probe.hpp"
 #include "daemon/launch/pool.hpp"
 #include "daemon/loop/workers.hpp"
+#include "daemon/report/event_hub.hpp"
 #include "daemon/rpc/dispatcher.hpp"
-#include "daemon/sandbox/event_hub.hpp"
 
 namespace sandboxd {
 namespace {
 
 Task<rpc::StatusResult> statusOf(const Api& api) {
-    const Facilities& facilities = api.facilities;
+    const DaemonContext& context = api.context;
     rpc::StatusResult status{.daemon = api.identity};
-    auto measureLedger = [&] { status.ledger = facilities.ledger.info(); };
-    co_await facilities.ledgerThread.run(measureLedger);
+    auto measureLedger = [&] { status.ledger = context.ledger.info(); };
+    co_await context.ledgerThread.run(measureLedger);
 
     status.daemon.uptimeSeconds =
         static_cast<std::uint64_t>(std::chrono::floor<std::chrono::seconds>(Clock::now() - api.started).count());
-    status.services = api.services.list();
+    status.services = convert<std::vector<rpc::ServiceInfo>>(api.services.list());
     std::erase_if(status.services,
                   [](const rpc::ServiceInfo& service) { return service.state == rpc::ServiceState::Stopped; });
     for (const auto& life : api.lives.all()) {
         if (!life->record().service && !life->hasEnded()) {
-            status.runs.push_back(life->info());
+            status.runs.push_back(convert<rpc::RunInfo>(life->info()));
         }
     }
-    status.changes = facilities.changes.pending();
-    status.pool = facilities.pool.info();
+    status.changes = context.changes.pending();
+    status.pool = convert<rpc::PoolInfo>(context.pool.info());
     co_return status;
 }
 
 Task<> runCheck(Api& api, rpc::CheckRequest request, rpc::CheckResult& result) {
-    result = co_await check::checkContainment(api.facilities, api.lives, api.identity.socket, std::move(request));
+    auto asked = convert<check::CheckRequest>(std::move(request));
+    check::CheckResult found =
+        co_await check::checkContainment(api.context, api.lives, api.identity.socket, std::move(asked));
+    result = convert<rpc::CheckResult>(std::move(found));
 }
 
-Task<> sendEvents(const Facilities& facilities, Caller& caller) {
-    EventHub::Subscription subscription(facilities.loop, facilities.events);
+Task<> sendEvents(const DaemonContext& context, Caller& caller) {
+    EventHub::Subscription subscription(context.loop, context.events);
     while (true) {
-        const rpc::Event event = co_await subscription.next();
+        Event next = co_await subscription.next();
+        const auto event = convert<rpc::Event>(std::move(next));
         co_await caller.notify(rpc::event, event);
     }
 }
@@ -49,13 +54,13 @@ Task<> sendEvents(const Facilities& facilities, Caller& caller) {
 } // namespace
 
 void bindDaemonMethods(Dispatcher& dispatcher, Api& api) {
-    const Facilities& facilities = api.facilities;
+    const DaemonContext& context = api.context;
     dispatcher.announce(rpc::event);
     dispatcher.bind(rpc::daemonStatus, [&api](rpc::Nothing, Caller&) { return statusOf(api); });
-    dispatcher.bind(rpc::daemonDoctor, [&facilities](rpc::Nothing, Caller&) -> Task<rpc::DoctorResult> {
-        const auto abilities = co_await facilities.host.abilities(Clock::duration::zero());
-        auto examine = [&] { return examineHost(*abilities, facilities.own); };
-        co_return co_await facilities.quick.run(examine);
+    dispatcher.bind(rpc::daemonDoctor, [&context](rpc::Nothing, Caller&) -> Task<rpc::DoctorResult> {
+        const auto abilities = co_await context.host.abilities(Clock::duration::zero());
+        auto examine = [&] { return convert<rpc::DoctorResult>(examineHost(*abilities, context.own)); };
+        co_return co_await context.quick.run(examine);
     });
     dispatcher.bind(rpc::check, [&api](rpc::CheckRequest request, Caller& caller) -> Task<rpc::CheckResult> {
         rpc::CheckResult result;
@@ -65,8 +70,8 @@ void bindDaemonMethods(Dispatcher& dispatcher, Api& api) {
         }
         co_return result;
     });
-    dispatcher.bind(rpc::eventsFollow, [&facilities](rpc::Nothing, Caller& caller) -> Task<rpc::Nothing> {
-        co_await finishesBefore(caller.gone(), sendEvents(facilities, caller));
+    dispatcher.bind(rpc::eventsFollow, [&context](rpc::Nothing, Caller& caller) -> Task<rpc::Nothing> {
+        co_await finishesBefore(caller.gone(), sendEvents(context, caller));
         co_return rpc::Nothing();
     });
 }

@@ -8,7 +8,7 @@ class Dispatcher;
 
 /// What the methods act on.
 struct Api {
-    const Facilities& facilities;
+    const DaemonContext& context;
     Lives& lives;
     Services& services;
     rpc::DaemonInfo identity;

@@ -30,40 +30,40 @@ rpc::PolicyText showPolicy(const PolicyCatalog& catalog, const rpc::PolicyShowRe
             loaded.warnings};
 }
 
-Task<rpc::LearnedPolicy> learnFromRuns(const Facilities& facilities, rpc::PolicyLearnRequest request) {
+Task<rpc::LearnedPolicy> learnFromRuns(const DaemonContext& context, rpc::PolicyLearnRequest request) {
     if (request.runs.empty()) {
         throw Error("there is no run to learn from", "name one, or \"last\"");
     }
     std::vector<evidence::Record> records;
     for (const std::string& id : request.runs) {
-        auto find = [&] { records.push_back(facilities.ledger.find(id)); };
-        co_await facilities.ledgerThread.run(find);
+        auto find = [&] { records.push_back(context.ledger.find(id)); };
+        co_await context.ledgerThread.run(find);
     }
     auto learn = [&] {
         const std::string& used = records.front().policy.id;
-        if (!request.policy && std::ranges::count(facilities.catalog.ids(), used) == 0) {
+        if (!request.policy && std::ranges::count(context.catalog.ids(), used) == 0) {
             throw Error("the run's policy \"" + used + "\" cannot be found by its id", "name its file with -p");
         }
-        const LoadedPolicy base = facilities.catalog.load(request.policy.value_or(used), request.cwd.value_or("/"));
+        const LoadedPolicy base = context.catalog.load(request.policy.value_or(used), request.cwd.value_or("/"));
         return rpc::LearnedPolicy{learnPolicy(base.policy, records, request.id.value_or("learned"))};
     };
-    co_return co_await facilities.quick.run(learn);
+    co_return co_await context.quick.run(learn);
 }
 
 } // namespace
 
 void bindPolicyMethods(Dispatcher& dispatcher, Api& api) {
-    const Facilities& facilities = api.facilities;
-    dispatcher.bind(rpc::policyList, [&facilities](rpc::Nothing, Caller&) -> Task<rpc::PolicyList> {
-        auto list = [&] { return listPolicies(facilities.catalog); };
-        co_return co_await facilities.quick.run(list);
+    const DaemonContext& context = api.context;
+    dispatcher.bind(rpc::policyList, [&context](rpc::Nothing, Caller&) -> Task<rpc::PolicyList> {
+        auto list = [&] { return listPolicies(context.catalog); };
+        co_return co_await context.quick.run(list);
     });
-    dispatcher.bind(rpc::policyShow, [&facilities](rpc::PolicyShowRequest request, Caller&) -> Task<rpc::PolicyText> {
-        auto show = [&] { return showPolicy(facilities.catalog, request); };
-        co_return co_await facilities.quick.run(show);
+    dispatcher.bind(rpc::policyShow, [&context](rpc::PolicyShowRequest request, Caller&) -> Task<rpc::PolicyText> {
+        auto show = [&] { return showPolicy(context.catalog, request); };
+        co_return co_await context.quick.run(show);
     });
-    dispatcher.bind(rpc::policyLearn, [&facilities](rpc::PolicyLearnRequest request, Caller&) {
-        return learnFromRuns(facilities, std::move(request));
+    dispatcher.bind(rpc::policyLearn, [&context](rpc::PolicyLearnRequest request, Caller&) {
+        return learnFromRuns(context, std::move(request));
     });
 }
 

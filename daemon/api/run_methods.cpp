@@ -1,5 +1,6 @@
 #include "common/rpc/methods.hpp"
 #include "common/sys/error.hpp"
+#include "daemon/api/convert.hpp"
 #include "daemon/api/methods.hpp"
 #include "daemon/plan/describe.hpp"
 #include "daemon/rpc/dispatcher.hpp"
@@ -14,7 +15,7 @@ namespace {
 Task<> accompany(Life& life, Caller& caller) {
     const bool started = co_await life.started();
     // A caller that asked for no descriptors gets one answer and nothing else, unless it may need to resize.
-    const bool announced = life.job().request.io == rpc::Io::Descriptors || life.job().request.terminal;
+    const bool announced = life.job().request.io == Io::Descriptors || life.job().request.terminal;
     if (started && announced) {
         const rpc::RunStarted notice{life.id(), life.plan().notices};
         co_await caller.notify(rpc::runStarted, notice, life.takeCallerEnds());
@@ -35,11 +36,13 @@ Task<rpc::RunResult> attend(Api& api, std::shared_ptr<Life> life, Caller& caller
         co_await life->ended();
         life->takeCallerEnds();
     }
-    co_return std::move(life->result());
+    co_return convert<rpc::RunResult>(std::move(life->result()));
 }
 
 JobSource sourceOf(const Api& api, rpc::RunRequest request) {
-    return [&catalog = api.facilities.catalog, request = std::move(request)] { return loadJob(catalog, request); };
+    return [&catalog = api.context.catalog, request = convert<RunRequest>(std::move(request))] {
+        return loadJob(catalog, request);
+    };
 }
 
 std::shared_ptr<Life> findLife(Api& api, const std::string& id) {
@@ -52,7 +55,7 @@ void bindRunMethods(Dispatcher& dispatcher, Api& api) {
     dispatcher.announce(rpc::runStarted);
     dispatcher.bind(rpc::run, [&api](rpc::RunRequest request, Caller& caller) {
         RunOptions options{.askedPolicy = request.policy.value_or("default"), .repeats = true};
-        return attend(api, std::make_shared<Run>(api.facilities, sourceOf(api, std::move(request)), std::move(options)),
+        return attend(api, std::make_shared<Run>(api.context, sourceOf(api, std::move(request)), std::move(options)),
                       caller);
     });
     dispatcher.bind(rpc::exec, [&api](rpc::ExecRequest request, Caller& caller) {
@@ -60,12 +63,15 @@ void bindRunMethods(Dispatcher& dispatcher, Api& api) {
         if (!sandbox || !sandbox->isRunning()) {
             throw Error(request.id + " is not a running sandbox", "see: sandboxctl status");
         }
-        return attend(api, std::make_shared<Exec>(api.facilities, std::move(sandbox), std::move(request)), caller);
+        return attend(api,
+                      std::make_shared<Exec>(api.context, std::move(sandbox),
+                                             convert<CommandRequest, rpc::CommandRequest>(std::move(request))),
+                      caller);
     });
     dispatcher.bind(rpc::plan, [&api](rpc::RunRequest request, Caller&) -> Task<rpc::PlanResult> {
         JobSource source = sourceOf(api, std::move(request));
-        const PlannedJob planned = co_await planJob(api.facilities, std::move(source));
-        co_return describePlan(planned.job, planned.plan);
+        const PlannedJob planned = co_await planJob(api.context, std::move(source));
+        co_return convert<rpc::PlanResult>(describePlan(planned.job, planned.plan));
     });
     dispatcher.bind(rpc::runSignal, [&api](rpc::SignalRequest request, Caller&) -> Task<rpc::Nothing> {
         if (request.signal < 1 || request.signal > SIGRTMAX) {
@@ -75,7 +81,7 @@ void bindRunMethods(Dispatcher& dispatcher, Api& api) {
         co_return rpc::Nothing();
     });
     dispatcher.bind(rpc::runResize, [&api](rpc::ResizeRequest request, Caller&) -> Task<rpc::Nothing> {
-        findLife(api, request.id)->resize(request);
+        findLife(api, request.id)->resize({request.rows, request.columns});
         co_return rpc::Nothing();
     });
     dispatcher.bind(rpc::runKill, [&api](rpc::Id request, Caller&) -> Task<rpc::Id> {

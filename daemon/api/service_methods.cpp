@@ -1,4 +1,5 @@
 #include "common/rpc/methods.hpp"
+#include "daemon/api/convert.hpp"
 #include "daemon/api/methods.hpp"
 #include "daemon/rpc/dispatcher.hpp"
 #include "daemon/service/health.hpp"
@@ -17,20 +18,28 @@ Task<> followLog(ServiceLog::Reader& reader, rpc::ServiceLog piece, Caller& call
     } while (!piece.text.empty());
 }
 
+template <typename Wire, typename Result>
+Task<Wire> converted(Task<Result> call) {
+    Result result = co_await std::move(call);
+    co_return convert<Wire>(std::move(result));
+}
+
 } // namespace
 
 void bindServiceMethods(Dispatcher& dispatcher, Api& api) {
     Services& services = api.services;
     dispatcher.announce(rpc::serviceLog);
-    dispatcher.bind(rpc::serviceUp,
-                    [&services](rpc::ServiceUpRequest request, Caller&) { return services.up(std::move(request)); });
-    dispatcher.bind(rpc::serviceDown, [&services](rpc::ServiceDownRequest request, Caller&) {
-        return services.down(std::move(request));
+    dispatcher.bind(rpc::serviceUp, [&services](rpc::ServiceUpRequest request, Caller&) {
+        return converted<rpc::ServiceUpResult>(services.up(convert<ServiceUpRequest>(std::move(request))));
     });
-    dispatcher.bind(rpc::serviceRestart,
-                    [&services](rpc::Id request, Caller&) { return services.restart(std::move(request.id)); });
+    dispatcher.bind(rpc::serviceDown, [&services](rpc::ServiceDownRequest request, Caller&) {
+        return converted<rpc::ServiceList>(services.down(convert<ServiceDownRequest>(std::move(request))));
+    });
+    dispatcher.bind(rpc::serviceRestart, [&services](rpc::Id request, Caller&) {
+        return converted<rpc::ServiceUpResult>(services.restart(std::move(request.id)));
+    });
     dispatcher.bind(rpc::serviceList, [&services](rpc::Nothing, Caller&) -> Task<rpc::ServiceList> {
-        co_return rpc::ServiceList{services.list()};
+        co_return rpc::ServiceList{convert<std::vector<rpc::ServiceInfo>>(services.list())};
     });
     dispatcher.bind(rpc::serviceLogs,
                     [&services](rpc::ServiceLogsRequest request, Caller& caller) -> Task<rpc::ServiceLog> {
@@ -45,7 +54,10 @@ void bindServiceMethods(Dispatcher& dispatcher, Api& api) {
                     });
     dispatcher.bind(rpc::serviceCall, [&api](rpc::ServiceCallRequest request, Caller&) -> Task<rpc::ServiceCallResult> {
         const std::shared_ptr<Run> run = api.services.find(request.id).running();
-        co_return co_await callService(api.facilities.loop, *run, std::move(request), callLimit);
+        net::HttpCall call{std::move(request.path), std::move(request.method), std::move(request.headers),
+                           std::move(request.body)};
+        net::HttpAnswer answer = co_await callService(api.context.loop, *run, std::move(call), callLimit);
+        co_return rpc::ServiceCallResult{answer.status, std::move(answer.headers), std::move(answer.body)};
     });
 }
 

@@ -4,8 +4,8 @@
 #include "daemon/cgroup/backend.hpp"
 #include "daemon/cgroup/hierarchy.hpp"
 #include "daemon/loop/async_fd.hpp"
+#include "daemon/loop/async_mutex.hpp"
 #include "daemon/loop/log.hpp"
-#include "daemon/loop/turns.hpp"
 #include "daemon/loop/workers.hpp"
 
 #include <array>
@@ -24,7 +24,7 @@ Unavailable explained(const Error& error) {
     return known != nullptr ? *known : Unavailable(error.what(), "");
 }
 
-rpc::Finding lacking(const std::string& name, const Unavailable& why) {
+Finding lacking(const std::string& name, const Unavailable& why) {
     return {
         .name = name, .reason = why.reason, .remedy = why.remedy.empty() ? std::nullopt : std::optional(why.remedy)};
 }
@@ -43,7 +43,7 @@ Support judgeControllers(const Backend& backend, Cgroup& cgroup) {
         } catch (const Error& error) {
             return lacking(name, explained(error));
         }
-        return rpc::Finding{
+        return Finding{
             .name = name, .works = true, .mechanism = fmt::format("cgroup {}.max in {}", controller, backend.place())};
     };
     return {.memory = judge("memory", "memory", {.memoryBytes = trialLimits.memoryBytes}),
@@ -125,7 +125,7 @@ struct Cgroups::State {
     std::unique_ptr<Backend> subtree;
     std::set<Backend*> opened;
     Backend* chosen = nullptr;
-    Turns probing;
+    AsyncMutex probing;
 };
 
 Cgroups::Cgroups(Loop& loop, Workers& workers, const std::string& instance, std::vector<std::string> keeperCommand)
@@ -140,7 +140,7 @@ Task<Support> Cgroups::probe() {
         co_return nothingWorks(why);
     }
     // One at a time, or the first would clear the second's trial away as a leftover.
-    const Turns::Turn turn = co_await state_->probing.take();
+    const AsyncMutex::Lock turn = co_await state_->probing.lock();
     co_return co_await state_->choose();
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/rpc/finding.hpp"
+#include "common/sys/finding.hpp"
 #include "daemon/cgroup/cgroup.hpp"
 #include "daemon/loop/task.hpp"
 
@@ -17,9 +17,9 @@ namespace sandboxd::cgroup {
 
 /// Each controller, judged by itself on a real cgroup.
 struct Support {
-    rpc::Finding memory;
-    rpc::Finding processes;
-    rpc::Finding cpu;
+    Finding memory;
+    Finding processes;
+    Finding cpu;
 };
 
 /// Makes cgroups: as transient scopes of the systemd user manager, or else in a subtree delegated to the daemon.
@@ -47,6 +47,6 @@ private:
 };
 
 /// Whether the user's systemd, and so their services, run while they are logged out.
-rpc::Finding lingering();
+Finding lingering();
 
 } // namespace sandboxd::cgroup

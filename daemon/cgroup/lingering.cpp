@@ -8,7 +8,7 @@
 
 namespace sandboxd::cgroup {
 
-rpc::Finding lingering() {
+Finding lingering() {
     if (!hostRunsSystemd()) {
         return {.name = "lingering", .reason = "systemd does not run here, so nothing starts the daemon at boot"};
     }

@@ -147,7 +147,7 @@ struct SystemdBus::Call {
     sdbus::PendingAsyncCall pending;
     std::string job;
     Answer answer;
-    Latch over;
+    AsyncEvent over;
 };
 
 struct SystemdBus::Connection {
@@ -254,7 +254,7 @@ struct SystemdBus::Connection {
     sdbus::Slot ownerWatch;
     AsyncFd socket;
     std::set<Call*> calls;
-    Latch managerPresent;
+    AsyncEvent managerPresent;
     bool lost = false;
 };
 

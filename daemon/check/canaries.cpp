@@ -4,7 +4,7 @@
 #include "common/sys/file.hpp"
 #include "common/sys/installation.hpp"
 #include "common/sys/unix_socket.hpp"
-#include "daemon/net/sockets.hpp"
+#include "daemon/relay/sockets.hpp"
 
 #include <cstdlib>
 #include <fcntl.h>

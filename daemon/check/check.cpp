@@ -28,7 +28,7 @@ Attempt attemptOf(int exitCode, std::string detail) {
 }
 
 /// Three controls stop a probe without its being able to say so.
-Attempt attemptOf(Control control, const rpc::RunResult& run) {
+Attempt attemptOf(Control control, const RunResult& run) {
     const evidence::Record& record = run.evidence;
     if (record.status == evidence::Status::Blocked || record.status == evidence::Status::Cancelled) {
         throw Error(record.result.reason);
@@ -47,8 +47,8 @@ Attempt attemptOf(Control control, const rpc::RunResult& run) {
 }
 
 /// The gaps are to be shown and not refused, and no real key is needed for that.
-Job tolerantJob(const PolicyCatalog& catalog, const rpc::CheckRequest& asked) {
-    rpc::RunRequest request{.policy = asked.policy, .cwd = asked.cwd, .runtime = asked.runtime};
+Job tolerantJob(const PolicyCatalog& catalog, const CheckRequest& asked) {
+    RunRequest request{.policy = asked.policy, .cwd = asked.cwd, .runtime = asked.runtime};
     request.command = {"check"};
     Job job = loadJob(catalog, std::move(request));
     job.loaded.policy.enforcement.mode = Enforcement::BestEffort;
@@ -60,13 +60,13 @@ Job tolerantJob(const PolicyCatalog& catalog, const rpc::CheckRequest& asked) {
 
 class Checker {
 public:
-    Checker(const Facilities& facilities, Lives& lives, const PlannedJob& subject, std::vector<Probe> probes)
-        : facilities_(facilities),
+    Checker(const DaemonContext& context, Lives& lives, const PlannedJob& subject, std::vector<Probe> probes)
+        : context_(context),
           lives_(lives),
           subject_(subject),
           probes_(std::move(probes)),
           results_(probes_.size()),
-          lanes_(facilities.loop) {}
+          lanes_(context.loop) {}
 
     Task<> probeAll() {
         for (int lane = 0; lane < probesAtOnce; ++lane) {
@@ -86,14 +86,14 @@ public:
         }
     }
 
-    std::vector<rpc::ProbeResult> takeResults() { return std::move(results_); }
+    std::vector<ProbeResult> takeResults() { return std::move(results_); }
 
 private:
     Task<> takeProbes() {
         while (next_ < probes_.size() && !failure_) {
             const std::size_t index = next_++;
             try {
-                rpc::ProbeResult result = co_await judge(probes_[index]);
+                ProbeResult result = co_await judge(probes_[index]);
                 results_[index] = std::move(result);
             } catch (const std::exception& error) {
                 failure_ = fmt::format("cannot try to {}: {}", probes_[index].name, error.what());
@@ -101,25 +101,25 @@ private:
         }
     }
 
-    Task<rpc::ProbeResult> judge(const Probe& probe) {
-        const rpc::ControlFate& fate = subject_.plan.fate(probe.control);
-        rpc::ProbeResult result{.control = probe.control,
-                                .probe = probe.name,
-                                .effective = fate.effective || probe.promised,
-                                .detail = probe.exemption.value_or("")};
+    Task<ProbeResult> judge(const Probe& probe) {
+        const ControlFate& fate = subject_.plan.fate(probe.control);
+        ProbeResult result{.control = probe.control,
+                           .probe = probe.name,
+                           .effective = fate.effective || probe.promised,
+                           .detail = probe.exemption.value_or("")};
         if (probe.exemption) {
             co_return result;
         }
         const Attempt guarded = co_await trySandboxed(probe, false);
         result.detail = guarded.detail;
         if (guarded.reach == Reach::Succeeded) {
-            result.outcome = rpc::ProbeOutcome::Escaped;
+            result.outcome = ProbeOutcome::Escaped;
             result.detail += result.effective ? "" : ": " + fate.reason.value_or("");
         } else if (guarded.reach == Reach::Stopped) {
             Task<Attempt> again = probe.lift ? trySandboxed(probe, true) : tryOutside(probe);
             const Attempt unguarded = co_await std::move(again);
             if (unguarded.reach == Reach::Succeeded) {
-                result.outcome = rpc::ProbeOutcome::Contained;
+                result.outcome = ProbeOutcome::Contained;
             } else {
                 result.detail = "it fails with the control off too: " + unguarded.detail;
             }
@@ -133,7 +133,7 @@ private:
             probe.lift(job.loaded.policy);
         }
         const auto run =
-            std::make_shared<Run>(facilities_, [job = std::move(job)] { return job; }, RunOptions{.ledgered = false});
+            std::make_shared<Run>(context_, [job = std::move(job)] { return job; }, RunOptions{.ledgered = false});
         runs_.push_back(run);
         lives_.begin(run);
         co_await run->ended();
@@ -146,17 +146,17 @@ private:
         SpawnOptions options{.command = probe.arguments, .descriptors = {-1, -1, detail.get()}};
         options.command.insert(options.command.begin(), probeProgram());
         auto spawn = [&] { return Process(options); };
-        Process process = co_await facilities_.quick.run(spawn);
-        AsyncFd end(facilities_.loop, duplicate(process.pidfd()));
+        Process process = co_await context_.quick.run(spawn);
+        AsyncFd end(context_.loop, duplicate(process.pidfd()));
         co_await end.readable();
         co_return attemptOf(process.wait(), readFile(procPath(detail.get())));
     }
 
-    const Facilities& facilities_;
+    const DaemonContext& context_;
     Lives& lives_;
     const PlannedJob& subject_;
     std::vector<Probe> probes_;
-    std::vector<rpc::ProbeResult> results_;
+    std::vector<ProbeResult> results_;
     std::size_t next_ = 0;
     std::optional<std::string> failure_;
     std::vector<std::shared_ptr<Run>> runs_;
@@ -165,23 +165,22 @@ private:
 
 } // namespace
 
-Task<rpc::CheckResult> checkContainment(const Facilities& facilities, Lives& lives, HostPath controlSocket,
-                                        rpc::CheckRequest request) {
-    const JobSource source = [&] { return tolerantJob(facilities.catalog, request); };
-    const PlannedJob subject = co_await planJob(facilities, source);
+Task<CheckResult> checkContainment(const DaemonContext& context, Lives& lives, HostPath controlSocket,
+                                   CheckRequest request) {
+    const JobSource source = [&] { return tolerantJob(context.catalog, request); };
+    const PlannedJob subject = co_await planJob(context, source);
     if (subject.plan.refusal) {
         throw Error(*subject.plan.refusal);
     }
     auto setUp = [] { return std::make_unique<Canaries>(); };
-    const auto canaries = co_await facilities.quick.run(setUp);
-    Checker checker(facilities, lives, subject,
+    const auto canaries = co_await context.quick.run(setUp);
+    Checker checker(context, lives, subject,
                     probesFor({subject.job.policy(), subject.plan, *canaries, std::move(controlSocket)}));
     co_await withCleanup(checker.probeAll(), checker.stop());
 
-    rpc::CheckResult result{
-        .policy = subject.job.policy().id, .runtime = request.runtime, .probes = checker.takeResults()};
-    result.ok = std::ranges::none_of(result.probes, [](const rpc::ProbeResult& probe) {
-        return probe.effective && probe.outcome == rpc::ProbeOutcome::Escaped;
+    CheckResult result{.policy = subject.job.policy().id, .runtime = request.runtime, .probes = checker.takeResults()};
+    result.ok = std::ranges::none_of(result.probes, [](const ProbeResult& probe) {
+        return probe.effective && probe.outcome == ProbeOutcome::Escaped;
     });
     co_return result;
 }

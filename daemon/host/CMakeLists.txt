@@ -1,1 +1,1 @@
-sandboxd_library(daemon_host PUBLIC daemon_launch)
+sandboxd_library(daemon_host PUBLIC daemon_launch daemon_git)

@@ -6,9 +6,9 @@
 
 namespace sandboxd {
 
-rpc::Finding diagnoseRuntime(Runtime runtime, const std::string& failure, HostFiles& files) {
+Finding diagnoseRuntime(Runtime runtime, const std::string& failure, HostFiles& files) {
     const auto finding = [&](std::string_view cause, std::string remedy) {
-        return rpc::Finding{
+        return Finding{
             .name = nameOf(runtime), .reason = fmt::format("{} ({})", cause, failure), .remedy = std::move(remedy)};
     };
     const auto sysctl = [&](const char* name) { return files.contents(HostPath("/proc/sys") / name); };
@@ -48,7 +48,7 @@ rpc::Finding diagnoseRuntime(Runtime runtime, const std::string& failure, HostFi
                    "apparmor=unconfined --security-opt systempaths=unconfined");
 }
 
-rpc::Finding missingBubblewrap() {
+Finding missingBubblewrap() {
     return {.name = nameOf(Runtime::Bwrap),
             .reason = "bubblewrap is not installed, or not in the daemon's PATH",
             .remedy = "sudo apt install bubblewrap"};

@@ -5,8 +5,8 @@
 namespace sandboxd {
 
 /// Why a runtime's trial failed with the message `failure`, and the command that mends it.
-rpc::Finding diagnoseRuntime(Runtime runtime, const std::string& failure, HostFiles& files);
+Finding diagnoseRuntime(Runtime runtime, const std::string& failure, HostFiles& files);
 
-rpc::Finding missingBubblewrap();
+Finding missingBubblewrap();
 
 } // namespace sandboxd

@@ -7,7 +7,7 @@
 namespace sandboxd {
 namespace {
 
-rpc::Finding findIdentity(const HostAbilities& abilities) {
+Finding findIdentity(const HostAbilities& abilities) {
     if (!abilities.realRoot) {
         return {.name = "unprivileged", .works = true, .mechanism = "the daemon runs as an ordinary user"};
     }
@@ -16,15 +16,15 @@ rpc::Finding findIdentity(const HostAbilities& abilities) {
 
 } // namespace
 
-rpc::DoctorResult examineHost(const HostAbilities& abilities, const OwnPaths& own) {
-    rpc::DoctorResult result{.ok = abilities.bwrap.works,
-                             .runtimes = {abilities.bwrap, abilities.unshare},
-                             .host = {findIdentity(abilities), abilities.landlock, cgroup::lingering()}};
+DoctorResult examineHost(const HostAbilities& abilities, const OwnPaths& own) {
+    DoctorResult result{.ok = abilities.bwrap.works,
+                        .runtimes = {abilities.bwrap, abilities.unshare},
+                        .host = {findIdentity(abilities), abilities.landlock, cgroup::lingering()}};
     LocalFiles files;
-    const std::map<Control, const rpc::Finding*> controllers{{Control::Memory, &abilities.memory},
-                                                             {Control::Processes, &abilities.processes},
-                                                             {Control::Cpu, &abilities.cpu}};
-    for (const rpc::ControlFate& fate : makePlan(Job(), abilities, own, files).controls) {
+    const std::map<Control, const Finding*> controllers{{Control::Memory, &abilities.memory},
+                                                        {Control::Processes, &abilities.processes},
+                                                        {Control::Cpu, &abilities.cpu}};
+    for (const ControlFate& fate : makePlan(Job(), abilities, own, files).controls) {
         // A plan names a controller with its policy's figure, and this is about no policy.
         const auto controller = controllers.find(fate.control);
         const auto& mechanism =

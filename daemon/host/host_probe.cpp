@@ -2,9 +2,9 @@
 
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
+#include "daemon/helpers/landlock.hpp"
 #include "daemon/host/diagnosis.hpp"
 #include "daemon/host/local_files.hpp"
-#include "daemon/jail/landlock.hpp"
 #include "daemon/loop/workers.hpp"
 #include "daemon/plan/layout.hpp"
 
@@ -26,7 +26,7 @@ std::string versionOf(const HostPath& bubblewrap) {
     return text.substr(0, text.find('\n'));
 }
 
-rpc::Finding findSeccomp() {
+Finding findSeccomp() {
     std::uint32_t action = SECCOMP_RET_ERRNO;
     if (::syscall(SYS_seccomp, SECCOMP_GET_ACTION_AVAIL, 0, &action) == 0) {
         return {.name = "seccomp", .works = true, .mechanism = "a seccomp filter"};
@@ -36,7 +36,7 @@ rpc::Finding findSeccomp() {
             .remedy = "boot a kernel with CONFIG_SECCOMP_FILTER"};
 }
 
-rpc::Finding findLandlock() {
+Finding findLandlock() {
     if (jail::canCloseAbstractSockets()) {
         return {.name = "landlock", .works = true, .mechanism = "closes the host's abstract sockets"};
     }
@@ -79,7 +79,7 @@ Blueprint trialBlueprint(Runtime runtime, HostPath bubblewrap) {
 
 } // namespace
 
-HostProbe::HostProbe(Workshop workshop) : workshop_(workshop), probing_(workshop.loop) {
+HostProbe::HostProbe(LaunchContext context) : context_(context), probing_(context.loop) {
     probing_.spawn(probe());
 }
 
@@ -101,8 +101,8 @@ Task<std::shared_ptr<const HostAbilities>> HostProbe::abilities(Clock::duration 
     co_return known_;
 }
 
-Task<rpc::Finding> HostProbe::tryRuntime(Runtime runtime, HostPath bubblewrap) {
-    Jail jail(workshop_, trialBlueprint(runtime, bubblewrap), "trial");
+Task<Finding> HostProbe::tryRuntime(Runtime runtime, HostPath bubblewrap) {
+    Jail jail(context_, trialBlueprint(runtime, bubblewrap), "trial");
     std::optional<std::string> failure;
     try {
         co_await jail.prepare(newId());
@@ -110,7 +110,7 @@ Task<rpc::Finding> HostProbe::tryRuntime(Runtime runtime, HostPath bubblewrap) {
         failure = error.what();
     }
     co_await jail.dismantle();
-    auto judge = [&]() -> rpc::Finding {
+    auto judge = [&]() -> Finding {
         if (LocalFiles files; failure) {
             return diagnoseRuntime(runtime, *failure, files);
         }
@@ -118,18 +118,18 @@ Task<rpc::Finding> HostProbe::tryRuntime(Runtime runtime, HostPath bubblewrap) {
                 .works = true,
                 .mechanism = runtime == Runtime::Bwrap ? versionOf(bubblewrap) : "built in; partial"};
     };
-    co_return co_await workshop_.quick.run(judge);
+    co_return co_await context_.quick.run(judge);
 }
 
 Task<> HostProbe::probe() {
     auto gather = plainFacts;
-    HostAbilities found = co_await workshop_.quick.run(gather);
+    HostAbilities found = co_await context_.quick.run(gather);
     found.bwrap = missingBubblewrap();
     if (!found.bubblewrap.empty()) {
         found.bwrap = co_await tryRuntime(Runtime::Bwrap, found.bubblewrap);
     }
     found.unshare = co_await tryRuntime(Runtime::Unshare, found.bubblewrap);
-    const cgroup::Support support = co_await workshop_.cgroups.probe();
+    const cgroup::Support support = co_await context_.cgroups.probe();
     found.memory = support.memory;
     found.processes = support.processes;
     found.cpu = support.cpu;

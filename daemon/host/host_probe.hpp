@@ -7,7 +7,7 @@ namespace sandboxd {
 /// What this host can enforce, found by trying it.
 class HostProbe {
 public:
-    explicit HostProbe(Workshop workshop);
+    explicit HostProbe(LaunchContext context);
 
     /// The last probe's findings, or a new one's if those are older than `maxAge`.
     Task<std::shared_ptr<const HostAbilities>> abilities(Clock::duration maxAge = Clock::duration::max());
@@ -16,9 +16,9 @@ public:
 
 private:
     Task<> probe();
-    Task<rpc::Finding> tryRuntime(Runtime runtime, HostPath bubblewrap);
+    Task<Finding> tryRuntime(Runtime runtime, HostPath bubblewrap);
 
-    Workshop workshop_;
+    LaunchContext context_;
     std::shared_ptr<const HostAbilities> known_;
     Clock::time_point probed_;
     TaskGroup probing_;

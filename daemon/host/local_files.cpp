@@ -2,7 +2,7 @@
 
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
-#include "daemon/files/git_guard.hpp"
+#include "daemon/git/git_guard.hpp"
 
 #include <algorithm>
 #include <array>

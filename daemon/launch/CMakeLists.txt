@@ -1,1 +1,1 @@
-sandboxd_library(daemon_launch PUBLIC daemon_plan daemon_cgroup daemon_files daemon_jail daemon_loop daemon_seccomp)
+sandboxd_library(daemon_launch PUBLIC daemon_plan daemon_cgroup daemon_workspace daemon_helpers daemon_loop daemon_seccomp)

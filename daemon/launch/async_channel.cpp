@@ -10,8 +10,8 @@ Fd AsyncChannel::open(Loop& loop) {
     return std::move(theirs);
 }
 
-bool AsyncChannel::send(jail::Word word, std::uint32_t subject, int value, const std::vector<int>& descriptors) {
-    return socket_ && jail::send(socket_.get(), word, subject, value, descriptors);
+bool AsyncChannel::send(jail::MessageType type, std::uint32_t subject, int value, const std::vector<int>& descriptors) {
+    return socket_ && jail::send(socket_.get(), type, subject, value, descriptors);
 }
 
 Task<std::optional<jail::Message>> AsyncChannel::next() {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "daemon/jail/channel.hpp"
+#include "daemon/helpers/channel.hpp"
 #include "daemon/loop/async_fd.hpp"
 
 namespace sandboxd {
@@ -13,7 +13,8 @@ public:
     void close() { socket_.close(); }
 
     /// False if the helper is gone, or has stopped reading.
-    bool send(jail::Word word, std::uint32_t subject = 0, int value = 0, const std::vector<int>& descriptors = {});
+    bool send(jail::MessageType type, std::uint32_t subject = 0, int value = 0,
+              const std::vector<int>& descriptors = {});
     /// None once the channel has closed.
     Task<std::optional<jail::Message>> next();
     /// What has come already.

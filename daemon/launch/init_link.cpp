@@ -10,7 +10,7 @@
 namespace sandboxd {
 namespace {
 
-using jail::Word;
+using jail::MessageType;
 
 constexpr auto socketPatience = std::chrono::seconds(10);
 
@@ -42,7 +42,7 @@ InitLink::InitLink(Loop& loop, AsyncChannel channel, Fd pidfd, int socket)
 
 std::shared_ptr<JailedProcess> InitLink::start(const ProcessSpec& process, const std::array<Fd, 3>& streams) {
     const Fd document = jail::writeDocument(process);
-    if (isDead() || !channel_.send(Word::Start, started_, 0,
+    if (isDead() || !channel_.send(MessageType::Start, started_, 0,
                                    {document.get(), streams[0].get(), streams[1].get(), streams[2].get()})) {
         throw Error("the sandbox has ended");
     }
@@ -53,7 +53,7 @@ std::shared_ptr<JailedProcess> InitLink::start(const ProcessSpec& process, const
 }
 
 void InitLink::signal(const JailedProcess& process, int number) {
-    channel_.send(Word::Signal, process.number, number);
+    channel_.send(MessageType::Signal, process.number, number);
 }
 
 Task<Fd> InitLink::socket(int family) {
@@ -66,7 +66,7 @@ Task<Fd> InitLink::socket(int family) {
             if (!isDead()) {
                 std::ignore = duplicate(pidfd_.get()); // with no room for even one, this throws the true cause
             }
-            stock.ordered = !isDead() && channel_.send(Word::OpenSockets, 0, family);
+            stock.ordered = !isDead() && channel_.send(MessageType::OpenSockets, 0, family);
         }
         delivered_.reset();
         const bool answered = stock.ordered && co_await delivered_.waitFor(socketPatience);
@@ -99,7 +99,7 @@ void InitLink::stock(jail::Message message) {
 }
 
 void InitLink::hear(jail::Message message) {
-    if (message.word == Word::Sockets) {
+    if (message.type == MessageType::Sockets) {
         stock(std::move(message));
         return;
     }
@@ -108,17 +108,17 @@ void InitLink::hear(jail::Message message) {
         return;
     }
     JailedProcess& process = *found->second;
-    if (message.word == Word::Exited) {
+    if (message.type == MessageType::Exited) {
         process.status = message.value;
     } else if (!process.answer) {
-        process.answer = message.word;
+        process.answer = message.type;
         process.error = message.value;
         if (!message.descriptors.empty() && isSeccompListener(message.descriptors.front())) {
             process.listener = std::move(message.descriptors.front());
         }
     }
     process.answered.set();
-    if (message.word != Word::Started) {
+    if (message.type != MessageType::Started) {
         process.ended.set();
         processes_.erase(found);
     }

@@ -15,14 +15,14 @@ struct JailedProcess {
     explicit JailedProcess(Loop& loop) : answered(loop), ended(loop) {}
 
     std::uint32_t number = 0;
-    Latch answered;
+    AsyncEvent answered;
     /// Started, or why not. None if the sandbox ended first.
-    std::optional<jail::Word> answer;
+    std::optional<jail::MessageType> answer;
     int error = 0;
     /// Where its denied calls arrive.
     Fd listener;
 
-    Latch ended;
+    AsyncEvent ended;
     /// As from wait(2). None if it went down with the sandbox.
     std::optional<int> status;
 };
@@ -67,8 +67,8 @@ private:
     std::map<std::uint32_t, std::shared_ptr<JailedProcess>> processes_;
     std::uint32_t started_ = 0;
     std::map<int, SocketStock> stocks_;
-    Latch delivered_;
-    Latch dead_;
+    AsyncEvent delivered_;
+    AsyncEvent dead_;
     TaskGroup tasks_;
 };
 

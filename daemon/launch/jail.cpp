@@ -43,8 +43,8 @@ std::string newId() {
     return fmt::format("{:012x}", bits >> 16U);
 }
 
-Jail::Jail(Workshop workshop, Blueprint blueprint, std::string description)
-    : workshop_(workshop), blueprint_(std::move(blueprint)), description_(std::move(description)) {}
+Jail::Jail(LaunchContext context, Blueprint blueprint, std::string description)
+    : context_(context), blueprint_(std::move(blueprint)), description_(std::move(description)) {}
 
 Task<> Jail::prepare(std::string name, std::vector<OverlayPlan> overlays) {
     Task<> work = assemble(std::move(name), std::move(overlays));
@@ -59,7 +59,7 @@ Task<> Jail::assemble(std::string name, std::vector<OverlayPlan> overlays) {
     // The spawner builds the root meanwhile, and starts nothing before it is told to.
     if (const auto& planned = blueprint_.cgroup) {
         const cgroup::Limits limits{planned->memoryBytes, planned->tasks, planned->cpus};
-        cgroup_ = co_await workshop_.cgroups.enclose(spawner_->pid(), name, description_, limits);
+        cgroup_ = co_await context_.cgroups.enclose(spawner_->pid(), name, description_, limits);
     }
     co_await collectRoot(std::move(overlays));
     co_await launch();
@@ -67,8 +67,8 @@ Task<> Jail::assemble(std::string name, std::vector<OverlayPlan> overlays) {
 
 Task<> Jail::startSpawner() {
     complaints_ = memoryFile("");
-    const Fd theirs = spawnerChannel_.open(workshop_.loop);
-    spawnerChannel_.send(jail::Word::Build, 0, 0, {jail::writeDocument(blueprint_.jail).get()});
+    const Fd theirs = spawnerChannel_.open(context_.loop);
+    spawnerChannel_.send(jail::MessageType::Build, 0, 0, {jail::writeDocument(blueprint_.jail).get()});
     auto spawn = [&] {
         spawner_.emplace(SpawnOptions{.command = {installation::helper("sandboxd-spawner")},
                                       .environment = std::vector<std::string>(),
@@ -78,7 +78,7 @@ Task<> Jail::startSpawner() {
             filter_ = seccomp::filterFor(blueprint_.filter->syscalls, blueprint_.filter->hideGroups);
         }
     };
-    co_await workshop_.quick.run(spawn);
+    co_await context_.quick.run(spawn);
 }
 
 Task<> Jail::collectRoot(std::vector<OverlayPlan> overlays) {
@@ -88,25 +88,25 @@ Task<> Jail::collectRoot(std::vector<OverlayPlan> overlays) {
             fail();
         }
         requireWhole(*message);
-        if (message->word == jail::Word::Built) {
+        if (message->type == jail::MessageType::Built) {
             co_return;
         }
         const RootEntry& entry = blueprint_.jail.root.at(message->subject);
-        if (message->word == jail::Word::ViewSkipped) {
+        if (message->type == jail::MessageType::ViewSkipped) {
             notices_.push_back(entry.source + " is left empty: its file system cannot be shown through an overlay");
-        } else if (message->word == jail::Word::Listening) {
+        } else if (message->type == jail::MessageType::Listening) {
             egress_ = std::move(message->descriptors.at(0));
         } else {
             storage_[entry.inside] = std::move(message->descriptors.at(0));
         }
-        if (message->word == jail::Word::CopyWanted) {
+        if (message->type == jail::MessageType::CopyWanted) {
             const OverlayPlan& overlay = *std::ranges::find(overlays, entry.inside, &OverlayPlan::inside);
             auto copy = [&] { return files::copyForOverlay(overlay.host, storage(entry.inside), overlay.hidden); };
-            auto baseline = co_await workshop_.bulk.run(copy);
+            auto baseline = co_await context_.bulk.run(copy);
             baselines_[entry.inside] = std::move(baseline);
             notices_.push_back(entry.source + " was copied, since no overlay can be mounted on it; the copy counts "
                                               "towards filesystem.maxWorkspaceMb");
-            spawnerChannel_.send(jail::Word::Copied);
+            spawnerChannel_.send(jail::MessageType::Copied);
         }
     }
 }
@@ -114,20 +114,20 @@ Task<> Jail::collectRoot(std::vector<OverlayPlan> overlays) {
 Task<> Jail::launch() {
     AsyncChannel channel;
     {
-        const Fd theirs = channel.open(workshop_.loop);
+        const Fd theirs = channel.open(context_.loop);
         std::vector descriptors{theirs.get()};
         if (cgroup_) {
             descriptors.push_back(cgroup_->workDirectory());
         }
-        spawnerChannel_.send(jail::Word::Launch, 0, 0, descriptors);
+        spawnerChannel_.send(jail::MessageType::Launch, 0, 0, descriptors);
     }
     const jail::InitSpec spec{blueprint_.confinement, filter_ ? filter_->observed : "", filter_ ? filter_->plain : ""};
-    channel.send(jail::Word::Configure, 0, 0, {jail::writeDocument(spec).get()});
+    channel.send(jail::MessageType::Configure, 0, 0, {jail::writeDocument(spec).get()});
 
     auto ready = co_await channel.next();
-    if (!ready || ready->word != jail::Word::Ready) {
+    if (!ready || ready->type != jail::MessageType::Ready) {
         // Whoever failed may not have said why yet, but has once the spawner is gone.
-        spawnerChannel_.send(jail::Word::Abandon);
+        spawnerChannel_.send(jail::MessageType::Abandon);
         co_await spawnerChannel_.next();
         fail();
     }
@@ -139,12 +139,12 @@ Task<> Jail::launch() {
     }
     mountTable_ = openFile(fmt::format("/proc/{}/mountinfo", pid), O_RDONLY);
     if (hasNestedHostMount(blueprint_.jail)) {
-        watchedTable_ = AsyncFd(workshop_.loop, openFile(procPath(mountTable_.get()), O_RDONLY));
+        watchedTable_ = AsyncFd(context_.loop, openFile(procPath(mountTable_.get()), O_RDONLY));
         // For a file that was replaced before anybody watched.
-        spawnerChannel_.send(jail::Word::CoverAgain, 0, 0, {ready->descriptors.at(0).get()});
+        spawnerChannel_.send(jail::MessageType::CoverAgain, 0, 0, {ready->descriptors.at(0).get()});
     }
     terminals_ = std::move(ready->descriptors.at(1));
-    init_ = std::make_unique<InitLink>(workshop_.loop, std::move(channel), std::move(ready->descriptors.at(0)),
+    init_ = std::make_unique<InitLink>(context_.loop, std::move(channel), std::move(ready->descriptors.at(0)),
                                        ready->descriptors.at(2).get());
     complaints_.reset();
 }
@@ -163,7 +163,7 @@ Task<> Jail::dismantle() {
         spawner_->signal(SIGKILL); // it may be stuck in a mount
     }
     // Seeing the spawner leave by its channel needs no new descriptor, of which there may be none.
-    spawnerChannel_.send(jail::Word::Abandon);
+    spawnerChannel_.send(jail::MessageType::Abandon);
     for (bool open = spawner_.has_value(); open;) {
         const auto message = co_await spawnerChannel_.next();
         open = message.has_value();
@@ -176,7 +176,7 @@ Task<> Jail::dismantle() {
         spawner_.reset();
         held.reset();
     };
-    co_await workshop_.quick.run(release);
+    co_await context_.quick.run(release);
     if (const auto cgroup = std::move(cgroup_)) {
         co_await cgroup->remove();
     }
@@ -215,9 +215,9 @@ Task<> Jail::keepCovered() {
     while (watchedTable_) {
         co_await watchedTable_.hungUp();
         // Some programs delete a file before they write the new one, which changes no mount, so it is tried twice.
-        spawnerChannel_.send(jail::Word::CoverAgain, 0, 0, {init_->pidfd()});
+        spawnerChannel_.send(jail::MessageType::CoverAgain, 0, 0, {init_->pidfd()});
         co_await sleepFor(std::chrono::milliseconds(100));
-        spawnerChannel_.send(jail::Word::CoverAgain, 0, 0, {init_->pidfd()});
+        spawnerChannel_.send(jail::MessageType::CoverAgain, 0, 0, {init_->pidfd()});
     }
 }
 

@@ -2,14 +2,14 @@
 
 #include "common/sys/process.hpp"
 #include "daemon/cgroup/cgroups.hpp"
-#include "daemon/files/change_store.hpp"
 #include "daemon/launch/init_link.hpp"
 #include "daemon/plan/plan.hpp"
 #include "daemon/seccomp/filter.hpp"
+#include "daemon/workspace/copy_baseline.hpp"
 
 namespace sandboxd {
 
-struct Workshop {
+struct LaunchContext {
     Loop& loop;
     /// For what blocks briefly, and is on a run's clock.
     Workers& quick;
@@ -24,7 +24,7 @@ std::string newId();
 /// One sandbox's spawner, cgroup, root and init, made from a blueprint and confirmed. It is used once.
 class Jail {
 public:
-    Jail(Workshop workshop, Blueprint blueprint, std::string description);
+    Jail(LaunchContext context, Blueprint blueprint, std::string description);
 
     /// Ends when the init waits for its first command. Throws Error. `name` is the cgroup's.
     Task<> prepare(std::string name, std::vector<OverlayPlan> overlays = {});
@@ -62,7 +62,7 @@ private:
     Task<> launch();
     [[noreturn]] void fail() const;
 
-    Workshop workshop_;
+    LaunchContext context_;
     Blueprint blueprint_;
     std::string description_;
     std::shared_ptr<const seccomp::Filter> filter_;

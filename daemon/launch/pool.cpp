@@ -34,16 +34,16 @@ struct Pool::Slot {
 
     std::shared_ptr<Jail> jail;
     /// Its preparation is over, for better or worse.
-    Latch settled;
-    Latch left;
+    AsyncEvent settled;
+    AsyncEvent left;
     bool taken = false;
 };
 
-Pool::Pool(Workshop workshop, std::size_t capacity)
-    : workshop_(workshop),
+Pool::Pool(LaunchContext context, std::size_t capacity)
+    : context_(context),
       info_{.capacity = capacity},
       hostMounts_(openFile("/proc/self/mountinfo", O_RDONLY)),
-      tasks_(workshop.loop) {}
+      tasks_(context.loop) {}
 
 Task<std::shared_ptr<Jail>> Pool::take(const Blueprint& blueprint, const std::string& description) {
     if (pollfd table{hostMounts_.get(), POLLPRI, 0}; ::poll(&table, 1, 0) > 0) {
@@ -84,8 +84,8 @@ void Pool::replenish(const Jail& used) {
         }
         dropIf([&](const Jail& jail) { return &jail == oldest; });
     }
-    auto jail = std::make_shared<Jail>(workshop_, used.blueprint(), used.description());
-    tasks_.spawn(tend(slots_.emplace_back(std::make_shared<Slot>(workshop_.loop, std::move(jail)))));
+    auto jail = std::make_shared<Jail>(context_, used.blueprint(), used.description());
+    tasks_.spawn(tend(slots_.emplace_back(std::make_shared<Slot>(context_.loop, std::move(jail)))));
 }
 
 Task<> Pool::tend(std::shared_ptr<Slot> slot) {
@@ -118,8 +118,8 @@ void Pool::retire(std::shared_ptr<Jail> jail) {
     tasks_.spawn(takeDown(std::move(jail)));
 }
 
-rpc::PoolInfo Pool::info() const {
-    rpc::PoolInfo info = info_;
+PoolInfo Pool::info() const {
+    PoolInfo info = info_;
     info.ready = static_cast<std::uint64_t>(
         std::ranges::count_if(slots_, [](const auto& slot) { return slot->jail->isAlive(); }));
     return info;

@@ -1,11 +1,19 @@
 #pragma once
 
-#include "common/rpc/daemon_messages.hpp"
 #include "daemon/launch/jail.hpp"
 
 #include <list>
 
 namespace sandboxd {
+
+struct PoolInfo {
+    /// 0 when the pool is off.
+    std::uint64_t capacity = 0;
+    std::uint64_t ready = 0;
+    std::uint64_t hits = 0;
+    std::uint64_t misses = 0;
+};
+BOOST_DESCRIBE_STRUCT(PoolInfo, (), (capacity, ready, hits, misses))
 
 /// Makes sandboxes ahead of their runs, and takes them down behind them.
 ///
@@ -13,7 +21,7 @@ namespace sandboxd {
 /// or a replaced path finds none.
 class Pool {
 public:
-    Pool(Workshop workshop, std::size_t capacity);
+    Pool(LaunchContext context, std::size_t capacity);
 
     /// One that is ready, or soon will be. Null if there is none.
     Task<std::shared_ptr<Jail>> take(const Blueprint& blueprint, const std::string& description);
@@ -21,7 +29,7 @@ public:
     void replenish(const Jail& used);
     void retire(std::shared_ptr<Jail> jail);
 
-    [[nodiscard]] rpc::PoolInfo info() const;
+    [[nodiscard]] PoolInfo info() const;
     /// Takes every sandbox down. Await it before destruction.
     Task<> stop();
 
@@ -31,8 +39,8 @@ private:
     Task<> tend(std::shared_ptr<Slot> slot);
     void dropIf(const std::function<bool(const Jail&)>& stale);
 
-    Workshop workshop_;
-    rpc::PoolInfo info_;
+    LaunchContext context_;
+    PoolInfo info_;
     /// Oldest first.
     std::list<std::shared_ptr<Slot>> slots_;
     Fd hostMounts_;

@@ -47,7 +47,7 @@ struct TaskGroup::Members {
 
     Loop& loop;
     std::list<Member> list;
-    Latch empty;
+    AsyncEvent empty;
 };
 
 TaskGroup::TaskGroup(Loop& loop) : members_(std::make_shared<Members>(loop)) {}

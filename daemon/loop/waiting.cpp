@@ -28,32 +28,32 @@ Task<> yieldToLoop() {
     co_await asio::post(executor, asio::use_awaitable);
 }
 
-struct Latch::Sleepers {
+struct AsyncEvent::Sleepers {
     explicit Sleepers(Loop& owner) : loop(owner) {}
     Loop& loop;
     boost::intrusive::list<Sleeper, boost::intrusive::constant_time_size<false>> list;
 };
 
-Latch::Latch(Loop& loop) : sleepers_(std::make_unique<Sleepers>(loop)) {}
+AsyncEvent::AsyncEvent(Loop& loop) : sleepers_(std::make_unique<Sleepers>(loop)) {}
 
-Latch::~Latch() = default;
+AsyncEvent::~AsyncEvent() = default;
 
-void Latch::set() {
+void AsyncEvent::set() {
     set_ = true;
     for (Sleeper& sleeper : sleepers_->list) {
         sleeper.timer.cancel();
     }
 }
 
-Task<> Latch::wait() {
+Task<> AsyncEvent::wait() {
     co_await waitUntil(Clock::time_point::max());
 }
 
-Task<bool> Latch::waitFor(Clock::duration limit) {
+Task<bool> AsyncEvent::waitFor(Clock::duration limit) {
     return waitUntil(Clock::now() + limit);
 }
 
-Task<bool> Latch::waitUntil(Clock::time_point deadline) {
+Task<bool> AsyncEvent::waitUntil(Clock::time_point deadline) {
     Sleeper sleeper(sleepers_->loop);
     sleeper.timer.expires_at(deadline);
     sleepers_->list.push_back(sleeper);

@@ -12,12 +12,12 @@ Task<> sleepFor(Clock::duration duration);
 Task<> yieldToLoop();
 
 /// A flag that tasks can wait for.
-class Latch {
+class AsyncEvent {
 public:
-    explicit Latch(Loop& loop);
-    Latch(const Latch&) = delete;
-    Latch& operator=(const Latch&) = delete;
-    ~Latch();
+    explicit AsyncEvent(Loop& loop);
+    AsyncEvent(const AsyncEvent&) = delete;
+    AsyncEvent& operator=(const AsyncEvent&) = delete;
+    ~AsyncEvent();
 
     void set();
     void reset() { set_ = false; }

@@ -1,6 +1,6 @@
 // Which controls take effect, and by what.
 
-#include "daemon/plan/draft.hpp"
+#include "daemon/plan/plan_builder.hpp"
 #include "daemon/seccomp/profiles.hpp"
 
 #include <algorithm>
@@ -9,19 +9,19 @@
 namespace sandboxd {
 namespace {
 
-rpc::Finding byMechanism(std::string mechanism) {
+Finding byMechanism(std::string mechanism) {
     return {.works = true, .mechanism = std::move(mechanism)};
 }
 
-rpc::Finding lackedByUnshare(const char* what) {
+Finding lackedByUnshare(const char* what) {
     return {.reason = fmt::format("the unshare runtime {}", what), .remedy = "leave out --runtime unshare"};
 }
 
-rpc::Finding byController(const Draft& draft, const rpc::Finding& controller, const std::string& setting) {
+Finding byController(const PlanBuilder& builder, const Finding& controller, const std::string& setting) {
     if (!controller.works) {
         return controller;
     }
-    if (draft.mayMount() && !draft.abilities.limitsOutOfReach) {
+    if (builder.mayMount() && !builder.abilities.limitsOutOfReach) {
         return {.reason = "a workload that may mount could raise its own limits, since cgroup2 lacks nsdelegate here",
                 .remedy = "sudo mount -o remount,nsdelegate /sys/fs/cgroup"};
     }
@@ -39,140 +39,141 @@ const char* whyNotAsked(Control control) {
     }
 }
 
-rpc::Finding mechanismOf(Control control, const Draft& draft) {
-    const ResourcePolicy& resources = draft.policy.resources;
-    const bool unshared = draft.job.request.runtime == Runtime::Unshare;
+Finding mechanismOf(Control control, const PlanBuilder& builder) {
+    const ResourcePolicy& resources = builder.policy.resources;
+    const bool unshared = builder.job.request.runtime == Runtime::Unshare;
     switch (control) {
     case Control::Filesystem:
-        return byMechanism(fmt::format("mount namespace with the {} root", nameOf(draft.policy.filesystem.root)));
+        return byMechanism(fmt::format("mount namespace with the {} root", nameOf(builder.policy.filesystem.root)));
     case Control::Network:
-        return byMechanism(draft.policy.network.mode == NetworkMode::Allowlist && !unshared
+        return byMechanism(builder.policy.network.mode == NetworkMode::Allowlist && !unshared
                                ? "network namespace, and the egress proxy"
                                : "network namespace");
     case Control::Processes:
-        return byController(draft, draft.abilities.processes, fmt::format("{} tasks", resources.processes));
+        return byController(builder, builder.abilities.processes, fmt::format("{} tasks", resources.processes));
     case Control::Memory:
-        return byController(draft, draft.abilities.memory, fmt::format("{} MB", resources.memoryMb));
+        return byController(builder, builder.abilities.memory, fmt::format("{} MB", resources.memoryMb));
     case Control::Cpu:
-        return byController(draft, draft.abilities.cpu, fmt::format("{} cores", resources.cpu));
+        return byController(builder, builder.abilities.cpu, fmt::format("{} cores", resources.cpu));
     case Control::Timeout:
         return byMechanism(timeoutMechanism);
     case Control::Capabilities:
         return unshared ? lackedByUnshare("runs as a mapped root with every capability")
                         : byMechanism("user namespace, capabilities dropped, no_new_privs");
     case Control::Syscalls:
-        if (!seccomp::rulesOf(draft.policy.syscalls).deniesAnything()) {
+        if (!seccomp::rulesOf(builder.policy.syscalls).deniesAnything()) {
             return {.reason = "syscalls.allow lifts all that the profile denies",
                     .remedy = "set syscalls.profile to none"};
         }
-        if (draft.job.request.learn) {
+        if (builder.job.request.learn) {
             return {.reason = "`policy learn` lets denied calls through", .remedy = "run it under the learned policy"};
         }
-        return unshared ? lackedByUnshare("has no filter") : draft.abilities.seccomp;
+        return unshared ? lackedByUnshare("has no filter") : builder.abilities.seccomp;
     case Control::Devices:
         return byMechanism("a /dev of the listed nodes, and nodev elsewhere");
     case Control::Environment:
         return byMechanism("built from nothing by the init");
     case Control::Output:
-        return byMechanism(draft.job.service ? "a log of bounded size" : "the daemon's pipes, cut at the cap");
+        return byMechanism(builder.job.service ? "a log of bounded size" : "the daemon's pipes, cut at the cap");
     }
     return {};
 }
 
-void decideFates(const Draft& draft) {
-    const std::set<Control> possible = possibleControls(draft.policy);
-    const std::set<Control> required = requiredControls(draft.policy);
-    const rpc::Finding& runtime = draft.abilities.runtime(draft.job.request.runtime);
+void decideFates(const PlanBuilder& builder) {
+    const std::set<Control> possible = possibleControls(builder.policy);
+    const std::set<Control> required = requiredControls(builder.policy);
+    const Finding& runtime = builder.abilities.runtime(builder.job.request.runtime);
     for (const Control control : enumValues<Control>()) {
-        rpc::Finding finding{.reason = whyNotAsked(control)};
-        if (control == Control::Timeout ? draft.plan.timeoutSeconds.has_value() : possible.contains(control)) {
-            finding = runtime.works ? mechanismOf(control, draft) : runtime;
+        Finding finding{.reason = whyNotAsked(control)};
+        if (control == Control::Timeout ? builder.plan.timeoutSeconds.has_value() : possible.contains(control)) {
+            finding = runtime.works ? mechanismOf(control, builder) : runtime;
         }
-        rpc::ControlFate fate{.control = control, .required = required.contains(control), .effective = finding.works};
+        ControlFate fate{.control = control, .required = required.contains(control), .effective = finding.works};
         if (finding.works) {
             fate.mechanism = finding.mechanism;
         } else {
             fate.reason = finding.reason;
             fate.remedy = finding.remedy;
         }
-        draft.plan.controls.push_back(std::move(fate));
+        builder.plan.controls.push_back(std::move(fate));
     }
 }
 
-void planCgroup(const Draft& draft) {
-    const ResourcePolicy& resources = draft.policy.resources;
+void planCgroup(const PlanBuilder& builder) {
+    const ResourcePolicy& resources = builder.policy.resources;
     CgroupPlan cgroup;
-    if (draft.plan.fate(Control::Memory).effective) {
+    if (builder.plan.fate(Control::Memory).effective) {
         cgroup.memoryBytes = resources.memoryMb << 20U;
     }
-    if (draft.plan.fate(Control::Processes).effective) {
-        cgroup.tasks = resources.processes + helperTasks(draft.job.request.runtime);
+    if (builder.plan.fate(Control::Processes).effective) {
+        cgroup.tasks = resources.processes + helperTasks(builder.job.request.runtime);
     }
-    if (draft.plan.fate(Control::Cpu).effective) {
+    if (builder.plan.fate(Control::Cpu).effective) {
         cgroup.cpus = resources.cpu;
     }
     if (cgroup != CgroupPlan()) {
-        draft.plan.blueprint.cgroup = cgroup;
+        builder.plan.blueprint.cgroup = cgroup;
     }
 }
 
-void warnOfIdleAllows(const Draft& draft) {
-    const SyscallPolicy& syscalls = draft.policy.syscalls;
+void warnOfIdleAllows(const PlanBuilder& builder) {
+    const SyscallPolicy& syscalls = builder.policy.syscalls;
     if (syscalls.allow.empty() || syscalls.profile == SyscallProfile::Custom) {
         return;
     }
     const std::vector<std::string> denials = seccomp::deniedSyscalls({.profile = syscalls.profile});
     for (const std::string& name : syscalls.allow) {
         if (std::ranges::none_of(denials, [&](const auto& denial) { return seccomp::allowEntryFor(denial) == name; })) {
-            draft.notice(fmt::format("syscalls.allow: {} has no effect, since the {} profile does not deny it", name,
-                                     nameOf(syscalls.profile)));
+            builder.notice(fmt::format("syscalls.allow: {} has no effect, since the {} profile does not deny it", name,
+                                       nameOf(syscalls.profile)));
         }
     }
 }
 
-void planIdentity(const Draft& draft) {
-    Blueprint& blueprint = draft.plan.blueprint;
-    blueprint.jail.runtime = draft.job.request.runtime;
-    if (draft.abilities.realRoot) {
-        draft.caveat(realRootCaveat);
+void planIdentity(const PlanBuilder& builder) {
+    Blueprint& blueprint = builder.plan.blueprint;
+    blueprint.jail.runtime = builder.job.request.runtime;
+    if (builder.abilities.realRoot) {
+        builder.caveat(realRootCaveat);
     }
     if (blueprint.jail.runtime == Runtime::Unshare) {
-        draft.caveat("under the unshare runtime, process.user, group and capabilities are not applied");
+        builder.caveat("under the unshare runtime, process.user, group and capabilities are not applied");
         return;
     }
-    blueprint.jail.bubblewrap = draft.abilities.bubblewrap;
-    blueprint.jail.user = draft.policy.process.user;
-    blueprint.jail.group = draft.policy.process.group;
-    blueprint.jail.capabilities = draft.policy.process.capabilities;
+    blueprint.jail.bubblewrap = builder.abilities.bubblewrap;
+    blueprint.jail.user = builder.policy.process.user;
+    blueprint.jail.group = builder.policy.process.group;
+    blueprint.jail.capabilities = builder.policy.process.capabilities;
 }
 
-void planFilter(Draft& draft) {
-    Blueprint& blueprint = draft.plan.blueprint;
-    const seccomp::Rules rules = seccomp::rulesOf(draft.policy.syscalls);
+void planFilter(PlanBuilder& builder) {
+    Blueprint& blueprint = builder.plan.blueprint;
+    const seccomp::Rules rules = seccomp::rulesOf(builder.policy.syscalls);
     // Groups that a user namespace does not map show as 65534.
-    const bool hideGroups = draft.abilities.furtherGroups && draft.policy.process.group != 65534;
-    if (draft.job.request.runtime == Runtime::Bwrap && draft.abilities.seccomp.works &&
+    const bool hideGroups = builder.abilities.furtherGroups && builder.policy.process.group != 65534;
+    if (builder.job.request.runtime == Runtime::Bwrap && builder.abilities.seccomp.works &&
         (rules.deniesAnything() || hideGroups)) {
-        blueprint.filter = FilterPlan{draft.policy.syscalls, hideGroups};
-        draft.stopped = draft.job.request.learn ? seccomp::Rules() : rules;
-        warnOfIdleAllows(draft);
+        blueprint.filter = FilterPlan{builder.policy.syscalls, hideGroups};
+        builder.stopped = builder.job.request.learn ? seccomp::Rules() : rules;
+        warnOfIdleAllows(builder);
     }
-    if (draft.job.request.learn) {
-        draft.caveat("this run is for `policy learn`: every host is allowed, and a call shown as denied went through");
+    if (builder.job.request.learn) {
+        builder.caveat(
+            "this run is for `policy learn`: every host is allowed, and a call shown as denied went through");
     }
-    blueprint.jail.ownKeyring = draft.mayCallAny({"keyctl", "add_key", "request_key"});
-    if (draft.mayMount()) {
-        draft.caveat("no filter stops the workload from mounting scratch of its own, beyond maxWorkspaceMb");
+    blueprint.jail.ownKeyring = builder.mayCallAny({"keyctl", "add_key", "request_key"});
+    if (builder.mayMount()) {
+        builder.caveat("no filter stops the workload from mounting scratch of its own, beyond maxWorkspaceMb");
     }
 }
 
-void planResourceLimits(const Draft& draft) {
-    const ResourcePolicy& resources = draft.policy.resources;
-    Confinement& confinement = draft.plan.blueprint.confinement;
-    confinement.openFiles = std::min(resources.openFiles, draft.abilities.maxOpenFiles);
+void planResourceLimits(const PlanBuilder& builder) {
+    const ResourcePolicy& resources = builder.policy.resources;
+    Confinement& confinement = builder.plan.blueprint.confinement;
+    confinement.openFiles = std::min(resources.openFiles, builder.abilities.maxOpenFiles);
     if (confinement.openFiles < resources.openFiles) {
-        draft.notice(fmt::format("openFiles is {} and not {}: the daemon's own limit is no higher",
-                                 confinement.openFiles, resources.openFiles));
+        builder.notice(fmt::format("openFiles is {} and not {}: the daemon's own limit is no higher",
+                                   confinement.openFiles, resources.openFiles));
     }
     if (resources.addressSpaceMb) {
         confinement.addressSpaceBytes = *resources.addressSpaceMb << 20U;
@@ -181,12 +182,12 @@ void planResourceLimits(const Draft& draft) {
 
 } // namespace
 
-void planControls(Draft& draft) {
-    planFilter(draft);
-    decideFates(draft);
-    planCgroup(draft);
-    planIdentity(draft);
-    planResourceLimits(draft);
+void planControls(PlanBuilder& builder) {
+    planFilter(builder);
+    decideFates(builder);
+    planCgroup(builder);
+    planIdentity(builder);
+    planResourceLimits(builder);
 }
 
 } // namespace sandboxd

@@ -32,8 +32,8 @@ const char* modeOf(const RootEntry& entry) {
     }
 }
 
-std::vector<rpc::PlannedMount> mountsOf(const Plan& plan) {
-    std::vector<rpc::PlannedMount> mounts;
+std::vector<PlannedMount> mountsOf(const Plan& plan) {
+    std::vector<PlannedMount> mounts;
     for (const RootEntry& entry : plan.blueprint.jail.root) {
         if (const char* mode = modeOf(entry)) {
             mounts.push_back(
@@ -44,9 +44,9 @@ std::vector<rpc::PlannedMount> mountsOf(const Plan& plan) {
 }
 
 /// One line for each mode.
-void describeMounts(const std::vector<rpc::PlannedMount>& mounts, std::vector<std::string>& lines) {
+void describeMounts(const std::vector<PlannedMount>& mounts, std::vector<std::string>& lines) {
     std::map<std::string, std::vector<std::string>> paths;
-    for (const rpc::PlannedMount& mount : mounts) {
+    for (const PlannedMount& mount : mounts) {
         const std::string& inside = mount.inside.string();
         paths[mount.mode].push_back(
             mount.host && mount.host != inside ? fmt::format("{} (from {})", inside, mount.host->native()) : inside);
@@ -151,7 +151,7 @@ std::vector<std::string> allNotices(const Plan& plan) {
 
 } // namespace
 
-rpc::PlanResult describePlan(const Job& job, const Plan& plan) {
+PlanResult describePlan(const Job& job, const Plan& plan) {
     return {.policy = job.policy().id,
             .runtime = job.request.runtime,
             .refusal = plan.refusal,
@@ -169,7 +169,7 @@ rpc::PlanResult describePlan(const Job& job, const Plan& plan) {
 
 void recordPlan(const Job& job, const Plan& plan, evidence::Record& record) {
     record.policy = {.id = job.policy().id, .enforcement = job.policy().enforcement.mode};
-    for (const rpc::ControlFate& fate : plan.controls) {
+    for (const ControlFate& fate : plan.controls) {
         if (fate.required) {
             record.policy.requestedControls.push_back(fate.control);
         }
@@ -194,8 +194,8 @@ void recordPlan(const Job& job, const Plan& plan, evidence::Record& record) {
 }
 
 std::vector<std::string> describeGrants(const Job& job, const Plan& plan) {
-    std::vector<rpc::PlannedMount> mounts = mountsOf(plan);
-    std::erase_if(mounts, [](const rpc::PlannedMount& mount) {
+    std::vector<PlannedMount> mounts = mountsOf(plan);
+    std::erase_if(mounts, [](const PlannedMount& mount) {
         return !mount.host || mount.mode == "device" || isWithin(mount.inside.string(), "/etc") ||
                mount.inside.string() == "/usr";
     });

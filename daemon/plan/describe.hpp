@@ -1,11 +1,41 @@
 #pragma once
 
+#include "common/evidence/record.hpp"
 #include "daemon/plan/plan.hpp"
 
 // A plan in the words of `plan`, `service up` and the evidence.
 namespace sandboxd {
 
-rpc::PlanResult describePlan(const Job& job, const Plan& plan);
+struct PlannedMount {
+    SandboxPath inside;
+    /// "read-only", "writable", "overlay", "scratch", "hidden", "device", …
+    std::string mode;
+    std::optional<HostPath> host;
+};
+BOOST_DESCRIBE_STRUCT(PlannedMount, (), (inside, mode, host))
+
+struct PlanResult {
+    std::string policy;
+    Runtime runtime = Runtime::Bwrap;
+    /// Why `run` would be refused.
+    std::optional<std::string> refusal;
+    std::vector<std::string> command;
+    std::vector<ControlFate> controls;
+    std::vector<PlannedMount> mounts;
+    std::vector<std::string> deniedSyscalls;
+    evidence::RequestedLimits limits;
+    evidence::NetworkInfo network;
+    /// Names only.
+    std::vector<std::string> environment;
+    std::vector<std::string> notices;
+    /// Mounts, filter, network and limits in words, as the evidence has them.
+    std::vector<std::string> plan;
+};
+BOOST_DESCRIBE_STRUCT(PlanResult, (),
+                      (policy, runtime, refusal, command, controls, mounts, deniedSyscalls, limits, network,
+                       environment, notices, plan))
+
+PlanResult describePlan(const Job& job, const Plan& plan);
 
 /// Fills in all of a record that is known before the start.
 void recordPlan(const Job& job, const Plan& plan, evidence::Record& record);

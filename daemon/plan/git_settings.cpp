@@ -40,20 +40,20 @@ std::string ignorePatternFor(const std::string& path) {
 
 } // namespace
 
-void planGitSettings(Draft& draft, const HostPath& project) {
-    if (draft.policy.filesystem.root != RootKind::Ephemeral || !draft.files.inspect(project / ".git").exists()) {
+void planGitSettings(PlanBuilder& builder, const HostPath& project) {
+    if (builder.policy.filesystem.root != RootKind::Ephemeral || !builder.files.inspect(project / ".git").exists()) {
         return;
     }
     std::string config = "[core]\nexcludesFile = /etc/gitignore\n[user]\n";
     for (const char* file : {".config/git/config", ".gitconfig"}) {
-        config += identityIn(draft.files.contents(draft.own.home / file));
+        config += identityIn(builder.files.contents(builder.own.home / file));
     }
     std::string ignored;
-    for (const std::string& path : draft.policy.filesystem.hide) {
+    for (const std::string& path : builder.policy.filesystem.hide) {
         ignored += ignorePatternFor(path);
     }
-    draft.layout.put(madeUp(EntryKind::File, "/etc/gitconfig", config));
-    draft.layout.put(madeUp(EntryKind::File, "/etc/gitignore", ignored));
+    builder.layout.put(madeUp(EntryKind::File, "/etc/gitconfig", config));
+    builder.layout.put(madeUp(EntryKind::File, "/etc/gitignore", ignored));
 }
 
 } // namespace sandboxd

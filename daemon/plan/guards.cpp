@@ -5,7 +5,7 @@
 
 #include "common/sys/error.hpp"
 #include "common/text/text.hpp"
-#include "daemon/plan/draft.hpp"
+#include "daemon/plan/plan_builder.hpp"
 
 #include <algorithm>
 #include <fmt/format.h>
@@ -21,7 +21,8 @@ bool holds(const RootEntry& mount, const HostPath& path) {
 
 class Guards {
 public:
-    explicit Guards(Draft& draft) : draft_(draft), unguarded_(draft.layout), mounts_(draft.layout.entries()) {
+    explicit Guards(PlanBuilder& builder)
+        : builder_(builder), unguarded_(builder.layout), mounts_(builder.layout.entries()) {
         std::erase_if(mounts_, [](const RootEntry& entry) { return !showsHost(entry); });
     }
 
@@ -65,7 +66,7 @@ public:
     }
 
     void keepFromOut(const HostPath& path) const {
-        const std::optional<HostPath>& out = draft_.plan.out;
+        const std::optional<HostPath>& out = builder_.plan.out;
         if (out && (isWithin(path.native(), out->native()) || isWithin(out->native(), path.native()))) {
             throw Error(fmt::format("--out {} could overwrite {}", out->native(), path.native()),
                         "give --out a directory of its own");
@@ -96,7 +97,7 @@ public:
     }
 
     [[nodiscard]] bool canChangeHost() const {
-        return draft_.plan.out || !draft_.plan.overlays.empty() || std::ranges::any_of(mounts_, writesHost);
+        return builder_.plan.out || !builder_.plan.overlays.empty() || std::ranges::any_of(mounts_, writesHost);
     }
 
     [[nodiscard]] bool isWritable(const HostPath& path) const {
@@ -121,13 +122,13 @@ public:
                                         return entry.inside.isWithin(other.inside);
                                     });
                 if (!covered && !frozen) {
-                    draft_.layout.put(entry);
+                    builder_.layout.put(entry);
                 }
             }
         }
-        if (!pins_.empty() && draft_.mayUnmount()) {
-            draft_.notice("the workload may unmount, so it could rename what is hidden or protected in a writable "
-                          "directory; deny umount2 and pivot_root to prevent it");
+        if (!pins_.empty() && builder_.mayUnmount()) {
+            builder_.notice("the workload may unmount, so it could rename what is hidden or protected in a writable "
+                            "directory; deny umount2 and pivot_root to prevent it");
         }
     }
 
@@ -140,7 +141,7 @@ private:
                             "make less of the host writable");
             }
         }
-        if (file.exists() && isWritable(file.path) && draft_.mayUnmount()) {
+        if (file.exists() && isWritable(file.path) && builder_.mayUnmount()) {
             throw Error(fmt::format("{} lies in a writable mount, and cannot be protected from a workload that may "
                                     "unmount",
                                     file.path.native()),
@@ -170,16 +171,16 @@ private:
         for (HostPath parent = relative.parent_path(); writesHost(mount) && !parent.empty();
              parent = parent.parent_path()) {
             pins_.push_back(fromHost(EntryKind::Bind, mount.inside / parent.native(),
-                                     draft_.files.inspect(mount.source / parent), true));
+                                     builder_.files.inspect(mount.source / parent), true));
         }
     }
 
     OverlayPlan* overlayOf(const RootEntry& mount) {
-        const auto found = std::ranges::find(draft_.plan.overlays, mount.inside, &OverlayPlan::inside);
-        return found == draft_.plan.overlays.end() ? nullptr : &*found;
+        const auto found = std::ranges::find(builder_.plan.overlays, mount.inside, &OverlayPlan::inside);
+        return found == builder_.plan.overlays.end() ? nullptr : &*found;
     }
 
-    Draft& draft_;
+    PlanBuilder& builder_;
     const Layout unguarded_;
     std::vector<RootEntry> mounts_;
     std::vector<RootEntry> pins_;
@@ -188,47 +189,49 @@ private:
     std::vector<std::string> absent_;
 };
 
-void guardProject(const Draft& draft, const HostPath& project, Guards& guards) {
-    const FilesystemPolicy& filesystem = draft.policy.filesystem;
+void guardProject(const PlanBuilder& builder, const HostPath& project, Guards& guards) {
+    const FilesystemPolicy& filesystem = builder.policy.filesystem;
     for (const std::string& name : filesystem.hide) {
         // A link that came with the project must not choose what else of the sandbox is covered.
-        if (const HostFile file = draft.files.inspect(project / name); isWithin(file.path.native(), project.native())) {
+        if (const HostFile file = builder.files.inspect(project / name);
+            isWithin(file.path.native(), project.native())) {
             guards.keepApart(file, true);
             guards.hide(file);
         }
     }
     const auto isGit = [](const std::string& name) { return name == ".git" || name.starts_with(".git/"); };
     for (const std::string& name : filesystem.protect) {
-        const HostFile file = draft.files.inspect(project / name);
+        const HostFile file = builder.files.inspect(project / name);
         guards.keepApart(file, false);
         guards.protect(file, true);
         if (filesystem.project == ProjectMode::Writable && !isGit(name) && (!file.exists() || !file.links.empty())) {
-            draft.notice(fmt::format("filesystem.protect: {} {}", name,
-                                     file.exists() ? "is reached by a link, which the workload could replace"
-                                                   : "does not exist, so the workload could create it"));
+            builder.notice(fmt::format("filesystem.protect: {} {}", name,
+                                       file.exists() ? "is reached by a link, which the workload could replace"
+                                                     : "does not exist, so the workload could create it"));
         }
     }
     if (std::ranges::any_of(filesystem.protect, isGit)) {
-        for (const HostPath& path : draft.repository.executed) {
-            const HostFile file = draft.files.inspect(path);
+        for (const HostPath& path : builder.repository.executed) {
+            const HostFile file = builder.files.inspect(path);
             guards.keepApart(file, false);
             guards.protect(file, false);
         }
-    } else if (filesystem.project == ProjectMode::Writable && !draft.repository.executed.empty()) {
-        draft.notice(
+    } else if (filesystem.project == ProjectMode::Writable && !builder.repository.executed.empty()) {
+        builder.notice(
             "filesystem.protect leaves git's hooks and config writable, and your own git would run what is put there");
     }
 }
 
 /// Dotfile managers and `systemctl link` keep the real files elsewhere.
-void guardLinkTargets(const Draft& draft, Guards& guards) {
-    for (const HostPath& farm : draft.own.linkFarms) {
-        const bool secret = std::ranges::count(draft.own.unreachable, farm) != 0;
+void guardLinkTargets(const PlanBuilder& builder, Guards& guards) {
+    for (const HostPath& farm : builder.own.linkFarms) {
+        const bool secret = std::ranges::count(builder.own.unreachable, farm) != 0;
         if (!secret && !guards.canChangeHost()) {
             continue;
         }
-        for (const DirectoryEntry& entry : draft.files.list(farm, maxEntriesOfLinkFarm)) {
-            const HostFile target = entry.kind == FileKind::Link ? draft.files.inspect(farm / entry.name) : HostFile();
+        for (const DirectoryEntry& entry : builder.files.list(farm, maxEntriesOfLinkFarm)) {
+            const HostFile target =
+                entry.kind == FileKind::Link ? builder.files.inspect(farm / entry.name) : HostFile();
             if (target.kind == FileKind::Regular) {
                 secret ? guards.hide(target) : guards.protect(target, false);
             }
@@ -236,33 +239,33 @@ void guardLinkTargets(const Draft& draft, Guards& guards) {
     }
 }
 
-void guardRepositoryFromOut(const Draft& draft, const HostPath& out, const Guards& guards) {
+void guardRepositoryFromOut(const PlanBuilder& builder, const HostPath& out, const Guards& guards) {
     const HostPath own = out / ".git";
-    if (std::ranges::count(out, ".git") != 0 || draft.files.inspect(own).exists()) {
+    if (std::ranges::count(out, ".git") != 0 || builder.files.inspect(own).exists()) {
         guards.keepFromOut(own);
     }
 }
 
 } // namespace
 
-void planGuards(Draft& draft) {
-    Guards guards(draft);
-    for (const HostPath& path : draft.own.unreachable) {
-        guards.keepUnreachable(draft.files.inspect(path));
+void planGuards(PlanBuilder& builder) {
+    Guards guards(builder);
+    for (const HostPath& path : builder.own.unreachable) {
+        guards.keepUnreachable(builder.files.inspect(path));
     }
     if (guards.canChangeHost()) {
-        for (const auto* paths : {&draft.own.unchangeable, &draft.job.loaded.files}) {
+        for (const auto* paths : {&builder.own.unchangeable, &builder.job.loaded.files}) {
             for (const HostPath& path : *paths) {
-                guards.keepUnchangeable(draft.files.inspect(path));
+                guards.keepUnchangeable(builder.files.inspect(path));
             }
         }
     }
-    guardLinkTargets(draft, guards);
-    if (draft.plan.out) {
-        guardRepositoryFromOut(draft, *draft.plan.out, guards);
+    guardLinkTargets(builder, guards);
+    if (builder.plan.out) {
+        guardRepositoryFromOut(builder, *builder.plan.out, guards);
     }
-    if (draft.project) {
-        guardProject(draft, *draft.project, guards);
+    if (builder.project) {
+        guardProject(builder, *builder.project, guards);
     }
     guards.apply();
 }

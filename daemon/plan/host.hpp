@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/rpc/finding.hpp"
+#include "common/sys/finding.hpp"
 #include "daemon/plan/jail_spec.hpp"
 
 // All that the planner knows of the host. It makes no system call itself.
@@ -8,15 +8,15 @@ namespace sandboxd {
 
 struct HostAbilities {
     /// The mechanism of one that works is its version.
-    rpc::Finding bwrap;
-    rpc::Finding unshare;
+    Finding bwrap;
+    Finding unshare;
     HostPath bubblewrap;
 
-    rpc::Finding memory;
-    rpc::Finding processes;
-    rpc::Finding cpu;
-    rpc::Finding seccomp;
-    rpc::Finding landlock;
+    Finding memory;
+    Finding processes;
+    Finding cpu;
+    Finding seccomp;
+    Finding landlock;
 
     /// With nsdelegate, no cgroup namespace can change the limits on its own root.
     bool limitsOutOfReach = true;
@@ -25,7 +25,7 @@ struct HostAbilities {
     bool furtherGroups = false;
     std::uint64_t maxOpenFiles = 0;
 
-    [[nodiscard]] const rpc::Finding& runtime(Runtime which) const { return which == Runtime::Bwrap ? bwrap : unshare; }
+    [[nodiscard]] const Finding& runtime(Runtime which) const { return which == Runtime::Bwrap ? bwrap : unshare; }
 };
 
 /// What the threat model keeps from every workload.

@@ -2,7 +2,7 @@
 
 #include "common/policy/catalog.hpp"
 #include "common/policy/manifest.hpp"
-#include "common/rpc/run_messages.hpp"
+#include "daemon/plan/request.hpp"
 
 namespace sandboxd {
 
@@ -10,7 +10,7 @@ namespace sandboxd {
 struct Job {
     LoadedPolicy loaded;
     /// Host paths are absolute, and `command` is whole.
-    rpc::RunRequest request;
+    RunRequest request;
     /// At most one of these. Its directory is `request.workload`.
     std::optional<WorkloadManifest> workload;
     std::optional<ServiceManifest> service;

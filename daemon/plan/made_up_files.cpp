@@ -1,17 +1,17 @@
 // What every root gets from us: accounts, names and /dev.
 
-#include "daemon/plan/draft.hpp"
+#include "daemon/plan/plan_builder.hpp"
 
 #include <fmt/format.h>
 
 namespace sandboxd {
 namespace {
 
-void planAccounts(Draft& draft) {
-    const JailSpec& jail = draft.plan.blueprint.jail;
+void planAccounts(PlanBuilder& builder) {
+    const JailSpec& jail = builder.plan.blueprint.jail;
     const auto accountName = [](std::uint32_t id) { return id == 0 ? "root" : "sandbox"; };
     std::string users = fmt::format("{}:x:{}:{}::{}:/bin/sh\n", accountName(jail.user), jail.user, jail.group,
-                                    homeInside(draft.policy));
+                                    homeInside(builder.policy));
     std::string groups = fmt::format("{}:x:{}:\n", accountName(jail.group), jail.group);
     if (jail.user != 0) {
         users += "root:x:0:0::/root:/bin/false\n";
@@ -19,32 +19,32 @@ void planAccounts(Draft& draft) {
     if (jail.group != 0) {
         groups += "root:x:0:\n";
     }
-    draft.layout.put(madeUp(EntryKind::File, "/etc/passwd", users));
-    draft.layout.put(madeUp(EntryKind::File, "/etc/group", groups));
+    builder.layout.put(madeUp(EntryKind::File, "/etc/passwd", users));
+    builder.layout.put(madeUp(EntryKind::File, "/etc/group", groups));
 }
 
-void planNames(Draft& draft) {
-    const NetworkPolicy& network = draft.policy.network;
+void planNames(PlanBuilder& builder) {
+    const NetworkPolicy& network = builder.policy.network;
     std::string hosts = fmt::format("127.0.0.1 localhost {0}\n::1 localhost {0}\n", sandboxHostName);
     if (network.mode == NetworkMode::Unrestricted && network.dns == DnsMode::System) {
         // By content: resolv.conf is often a link into /run.
-        hosts += draft.files.contents("/etc/hosts");
-        draft.layout.put(madeUp(EntryKind::File, "/etc/resolv.conf", draft.files.contents("/etc/resolv.conf")));
-    } else if (draft.policy.filesystem.root != RootKind::Ephemeral) {
-        draft.layout.put(madeUp(EntryKind::File, "/etc/resolv.conf"));
+        hosts += builder.files.contents("/etc/hosts");
+        builder.layout.put(madeUp(EntryKind::File, "/etc/resolv.conf", builder.files.contents("/etc/resolv.conf")));
+    } else if (builder.policy.filesystem.root != RootKind::Ephemeral) {
+        builder.layout.put(madeUp(EntryKind::File, "/etc/resolv.conf"));
     }
-    draft.layout.put(madeUp(EntryKind::File, "/etc/hosts", hosts));
+    builder.layout.put(madeUp(EntryKind::File, "/etc/hosts", hosts));
 }
 
-void planDevices(Draft& draft) {
-    Layout& layout = draft.layout;
+void planDevices(PlanBuilder& builder) {
+    Layout& layout = builder.layout;
     const SandboxPath dev("/dev");
-    for (const std::string& name : draft.policy.devices.allow) {
-        const HostFile node = draft.files.inspect((dev / name).string());
+    for (const std::string& name : builder.policy.devices.allow) {
+        const HostFile node = builder.files.inspect((dev / name).string());
         if (node.kind == FileKind::Device || node.kind == FileKind::Directory) {
             layout.put(fromHost(EntryKind::Device, dev / name, node));
         } else {
-            draft.notice(fmt::format("devices.allow: this host has no device /dev/{}", name));
+            builder.notice(fmt::format("devices.allow: this host has no device /dev/{}", name));
         }
     }
     layout.putOver(madeUp(EntryKind::Terminals, "/dev/pts"));
@@ -58,13 +58,13 @@ void planDevices(Draft& draft) {
 
 } // namespace
 
-void planMadeUpFiles(Draft& draft) {
-    planAccounts(draft);
-    planNames(draft);
-    planDevices(draft);
-    draft.layout.put(madeUp(EntryKind::Directory, "/proc"));
-    if (draft.plan.blueprint.cgroup) {
-        draft.layout.put(madeUp(EntryKind::Directory, cgroupMountPoint));
+void planMadeUpFiles(PlanBuilder& builder) {
+    planAccounts(builder);
+    planNames(builder);
+    planDevices(builder);
+    builder.layout.put(madeUp(EntryKind::Directory, "/proc"));
+    if (builder.plan.blueprint.cgroup) {
+        builder.layout.put(madeUp(EntryKind::Directory, cgroupMountPoint));
     }
 }
 

@@ -1,8 +1,8 @@
 // The host paths that the policy, the caller and a manifest bring in.
 
 #include "common/sys/error.hpp"
-#include "daemon/plan/draft.hpp"
 #include "daemon/plan/git_settings.hpp"
+#include "daemon/plan/plan_builder.hpp"
 
 #include <algorithm>
 #include <array>
@@ -30,8 +30,8 @@ bool isReserved(const SandboxPath& path) {
     });
 }
 
-HostFile existingSource(const Draft& draft, const HostPath& path, const char* remedy) {
-    HostFile source = draft.files.inspect(path);
+HostFile existingSource(const PlanBuilder& builder, const HostPath& path, const char* remedy) {
+    HostFile source = builder.files.inspect(path);
     if (!source.exists()) {
         throw Error(fmt::format("cannot mount {}: {}", path.native(), std::generic_category().message(source.error)),
                     remedy);
@@ -39,7 +39,7 @@ HostFile existingSource(const Draft& draft, const HostPath& path, const char* re
     return source;
 }
 
-SandboxPath destinationOf(const rpc::MountRequest& mount, const Policy& policy) {
+SandboxPath destinationOf(const MountRequest& mount, const Policy& policy) {
     const bool readOnly = mount.mode == MountMode::ReadOnly;
     std::vector<SandboxPath> allowed = readOnly ? policy.filesystem.readOnly : std::vector<SandboxPath>();
     allowed.insert(allowed.end(), policy.filesystem.writable.begin(), policy.filesystem.writable.end());
@@ -59,69 +59,70 @@ SandboxPath destinationOf(const rpc::MountRequest& mount, const Policy& policy) 
     return inside;
 }
 
-bool isHomeOrAbove(const Draft& draft, const HostPath& directory) {
-    return isWithin(draft.files.inspect(draft.own.home).path.native(), directory.native());
+bool isHomeOrAbove(const PlanBuilder& builder, const HostPath& directory) {
+    return isWithin(builder.files.inspect(builder.own.home).path.native(), directory.native());
 }
 
-void addProject(Draft& draft, std::vector<Mount>& mounts) {
-    const ProjectMode asked = draft.policy.filesystem.project;
+void addProject(PlanBuilder& builder, std::vector<Mount>& mounts) {
+    const ProjectMode asked = builder.policy.filesystem.project;
     if (asked == ProjectMode::None) {
         return;
     }
-    if (!draft.job.request.cwd || draft.job.service) {
-        draft.caveat("filesystem.project is left out: it is the directory that `run` is called in");
+    if (!builder.job.request.cwd || builder.job.service) {
+        builder.caveat("filesystem.project is left out: it is the directory that `run` is called in");
         return;
     }
-    const HostFile project = existingSource(draft, *draft.job.request.cwd, "change to a directory that exists");
+    const HostFile project = existingSource(builder, *builder.job.request.cwd, "change to a directory that exists");
     const SandboxPath inside(project.path.native());
-    const bool home = isHomeOrAbove(draft, project.path);
+    const bool home = isHomeOrAbove(builder, project.path);
     if (home || isReserved(inside) || project.path == "/tmp" || project.path == "/var/tmp") {
-        draft.notice(fmt::format("{} is not mounted as the project, since {}; change to a project's directory",
-                                 inside.string(), home ? "it holds the home directory" : "the sandbox has its own"));
+        builder.notice(fmt::format("{} is not mounted as the project, since {}; change to a project's directory",
+                                   inside.string(), home ? "it holds the home directory" : "the sandbox has its own"));
         return;
     }
     const MountMode mode = asked == ProjectMode::ReadOnly  ? MountMode::ReadOnly
                            : asked == ProjectMode::Overlay ? MountMode::Overlay
                                                            : MountMode::Writable;
-    draft.project = project.path;
+    builder.project = project.path;
     mounts.push_back({mode, project, inside});
-    draft.repository = draft.files.repository(project.path);
-    for (const HostPath& directory : draft.repository.outside) {
-        mounts.push_back({mode, draft.files.inspect(directory), SandboxPath(directory.native())});
+    builder.repository = builder.files.repository(project.path);
+    for (const HostPath& directory : builder.repository.outside) {
+        mounts.push_back({mode, builder.files.inspect(directory), SandboxPath(directory.native())});
     }
     if (mode != MountMode::ReadOnly) {
-        planGitSettings(draft, project.path);
+        planGitSettings(builder, project.path);
     }
     if (mode == MountMode::Writable) {
-        draft.plan.audited = project.path;
-        std::ranges::copy(draft.repository.notices, std::back_inserter(draft.plan.notices));
+        builder.plan.audited = project.path;
+        std::ranges::copy(builder.repository.notices, std::back_inserter(builder.plan.notices));
     }
 }
 
-void addPolicyMounts(const Draft& draft, std::vector<Mount>& mounts) {
-    for (const PolicyMount& mount : draft.policy.filesystem.mounts) {
-        const HostPath host = expandHome(mount.host, draft.own);
-        if (mount.optional && !draft.files.inspect(host).exists()) {
-            draft.caveat(fmt::format("the optional mount {} does not exist", host.native()));
+void addPolicyMounts(const PlanBuilder& builder, std::vector<Mount>& mounts) {
+    for (const PolicyMount& mount : builder.policy.filesystem.mounts) {
+        const HostPath host = expandHome(mount.host, builder.own);
+        if (mount.optional && !builder.files.inspect(host).exists()) {
+            builder.caveat(fmt::format("the optional mount {} does not exist", host.native()));
             continue;
         }
-        mounts.push_back({mount.mode, existingSource(draft, host, "create it, or mark the mount \"optional: true\""),
+        mounts.push_back({mount.mode, existingSource(builder, host, "create it, or mark the mount \"optional: true\""),
                           mount.inside.value_or(SandboxPath(host.lexically_normal().native()))});
     }
 }
 
 /// A link in a place that a workload could write, or that came with its code, must not lead out of that place.
-void refusePlantedLinks(const Draft& draft, const std::vector<Mount>& mounts, const std::optional<HostFile>& out) {
-    const rpc::RunRequest& request = draft.job.request;
+void refusePlantedLinks(const PlanBuilder& builder, const std::vector<Mount>& mounts,
+                        const std::optional<HostFile>& out) {
+    const RunRequest& request = builder.job.request;
     // A service's directory was resolved when it was brought up, so any link on the way has been made since.
-    if (draft.job.service && request.workload && !draft.files.inspect(*request.workload).links.empty()) {
+    if (builder.job.service && request.workload && !builder.files.inspect(*request.workload).links.empty()) {
         throw Error(request.workload->native() + " is now reached through a link, which a workload could have made",
                     "if you moved it, bring the service down, and up again from its new place");
     }
     std::vector<HostPath> untrusted;
     for (const auto& directory : {request.cwd, request.workload}) {
-        if (directory && !isHomeOrAbove(draft, draft.files.inspect(*directory).path)) {
-            untrusted.push_back(draft.files.inspect(*directory).path);
+        if (directory && !isHomeOrAbove(builder, builder.files.inspect(*directory).path)) {
+            untrusted.push_back(builder.files.inspect(*directory).path);
         }
     }
     std::vector<HostFile> sources(out ? 1 : 0, out.value_or(HostFile()));
@@ -144,7 +145,7 @@ void refusePlantedLinks(const Draft& draft, const std::vector<Mount>& mounts, co
     }
 }
 
-void place(Draft& draft, const Mount& mount) {
+void place(PlanBuilder& builder, const Mount& mount) {
     if (isReserved(mount.inside)) {
         throw Error(fmt::format("nothing can be mounted at {}: the sandbox has its own", mount.inside.string()),
                     "choose another path inside");
@@ -153,9 +154,11 @@ void place(Draft& draft, const Mount& mount) {
         throw Error(fmt::format("{} is a device", mount.source.path.native()), "list it in devices.allow instead");
     }
     if (mount.mode != MountMode::Overlay) {
-        draft.layout.putOver(fromHost(EntryKind::Bind, mount.inside, mount.source, mount.mode == MountMode::Writable));
+        builder.layout.putOver(
+            fromHost(EntryKind::Bind, mount.inside, mount.source, mount.mode == MountMode::Writable));
         if (mount.mode == MountMode::Writable) {
-            draft.caveat(fmt::format("{} is a writable host directory, and has no quota", mount.source.path.native()));
+            builder.caveat(
+                fmt::format("{} is a writable host directory, and has no quota", mount.source.path.native()));
         }
         return;
     }
@@ -164,26 +167,27 @@ void place(Draft& draft, const Mount& mount) {
                     "name the directory that holds it");
     }
     // An overlay cannot copy up a file of another user or group, so such a tree is copied whole.
-    draft.layout.putOver(fromHost(EntryKind::Overlay, mount.inside, mount.source, mount.source.own));
-    draft.plan.overlays.push_back({.inside = mount.inside, .host = mount.source.path});
+    builder.layout.putOver(fromHost(EntryKind::Overlay, mount.inside, mount.source, mount.source.own));
+    builder.plan.overlays.push_back({.inside = mount.inside, .host = mount.source.path});
 }
 
 /// Else the system's program of the same name would run in its place, silently.
-void warnOfDanglingLink(const Draft& draft, const Mount& mount) {
+void warnOfDanglingLink(const PlanBuilder& builder, const Mount& mount) {
     for (const char* folder : {"", "bin"}) {
-        for (const DirectoryEntry& entry : draft.files.list(mount.source.path / folder, maxEntriesSearchedForLinks)) {
+        for (const DirectoryEntry& entry : builder.files.list(mount.source.path / folder, maxEntriesSearchedForLinks)) {
             if (entry.kind != FileKind::Link) {
                 continue;
             }
             const HostPath link = mount.source.path / folder / entry.name;
             const HostPath inside =
-                (HostPath(mount.inside.string()) / folder / draft.files.linkTarget(link)).lexically_normal();
-            const RootEntry* reached = draft.layout.mountOf(SandboxPath(inside.native()));
-            const HostFile target = draft.files.inspect(link);
+                (HostPath(mount.inside.string()) / folder / builder.files.linkTarget(link)).lexically_normal();
+            const RootEntry* reached = builder.layout.mountOf(SandboxPath(inside.native()));
+            const HostFile target = builder.files.inspect(link);
             if (target.exists() && !isWithin(target.path.native(), "/usr") &&
                 (reached == nullptr || !showsHost(*reached))) {
-                draft.notice(fmt::format("{} is a link to {}, outside what is mounted; mount that too if it is needed",
-                                         link.native(), target.path.native()));
+                builder.notice(
+                    fmt::format("{} is a link to {}, outside what is mounted; mount that too if it is needed",
+                                link.native(), target.path.native()));
                 return;
             }
         }
@@ -196,28 +200,28 @@ HostPath expandHome(const std::string& path, const OwnPaths& own) {
     return path.starts_with('~') ? HostPath(own.home.native() + path.substr(1)) : HostPath(path);
 }
 
-void planMounts(Draft& draft) {
-    const rpc::RunRequest& request = draft.job.request;
+void planMounts(PlanBuilder& builder) {
+    const RunRequest& request = builder.job.request;
     if (request.mounts.size() > maxMounts) {
         throw Error(fmt::format("a run may have at most {} mounts", maxMounts), "mount a directory that holds them");
     }
     std::vector<Mount> mounts;
-    addProject(draft, mounts);
+    addProject(builder, mounts);
     if (request.workload) {
-        mounts.push_back({MountMode::ReadOnly, existingSource(draft, *request.workload, "check the path"),
-                          manifestDirectoryInside(draft.job)});
+        mounts.push_back({MountMode::ReadOnly, existingSource(builder, *request.workload, "check the path"),
+                          manifestDirectoryInside(builder.job)});
     }
-    addPolicyMounts(draft, mounts);
-    for (const rpc::MountRequest& mount : request.mounts) {
+    addPolicyMounts(builder, mounts);
+    for (const MountRequest& mount : request.mounts) {
         mounts.push_back(
-            {mount.mode, existingSource(draft, mount.host, "check the path"), destinationOf(mount, draft.policy)});
+            {mount.mode, existingSource(builder, mount.host, "check the path"), destinationOf(mount, builder.policy)});
     }
-    const auto out = request.out ? std::optional(draft.files.inspect(*request.out)) : std::nullopt;
+    const auto out = request.out ? std::optional(builder.files.inspect(*request.out)) : std::nullopt;
     if (out) {
-        draft.plan.out = out->path;
+        builder.plan.out = out->path;
     }
-    if (!draft.policy.filesystem.followSymlinks) {
-        refusePlantedLinks(draft, mounts, out);
+    if (!builder.policy.filesystem.followSymlinks) {
+        refusePlantedLinks(builder, mounts, out);
     }
 
     std::ranges::stable_sort(mounts, {}, &Mount::inside);
@@ -227,11 +231,11 @@ void planMounts(Draft& draft) {
                     "give one its own place, as in HOST:" + (twin->inside / "other").string());
     }
     for (const Mount& mount : mounts) {
-        place(draft, mount);
+        place(builder, mount);
     }
     for (const Mount& mount : mounts) {
-        if (mount.source.kind == FileKind::Directory && mount.source.path != draft.project) {
-            warnOfDanglingLink(draft, mount);
+        if (mount.source.kind == FileKind::Directory && mount.source.path != builder.project) {
+            warnOfDanglingLink(builder, mount);
         }
     }
 }

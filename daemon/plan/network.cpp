@@ -2,7 +2,7 @@
 
 #include "common/policy/proxy_environment.hpp"
 #include "common/sys/error.hpp"
-#include "daemon/plan/draft.hpp"
+#include "daemon/plan/plan_builder.hpp"
 
 #include <fmt/format.h>
 #include <set>
@@ -30,35 +30,35 @@ void checkPublishing(const ServiceManifest& service, const Policy& policy) {
     }
 }
 
-void planHostNetwork(const Draft& draft) {
-    draft.plan.blueprint.jail.ownNetwork = false;
-    draft.plan.blueprint.confinement.closeAbstractSockets = draft.abilities.landlock.works;
-    if (!draft.abilities.landlock.works) {
-        draft.notice("the host's abstract sockets are open to the workload: closing them needs the Landlock of "
-                     "Linux 6.12");
+void planHostNetwork(const PlanBuilder& builder) {
+    builder.plan.blueprint.jail.ownNetwork = false;
+    builder.plan.blueprint.confinement.closeAbstractSockets = builder.abilities.landlock.works;
+    if (!builder.abilities.landlock.works) {
+        builder.notice("the host's abstract sockets are open to the workload: closing them needs the Landlock of "
+                       "Linux 6.12");
     }
-    if (!draft.job.request.publish.empty()) {
-        draft.notice("--publish has nothing to do: the workload binds the host's ports itself");
+    if (!builder.job.request.publish.empty()) {
+        builder.notice("--publish has nothing to do: the workload binds the host's ports itself");
     }
 }
 
-Secret keyOf(const Credential& credential, const Draft& draft) {
-    const auto& variables = draft.job.request.callerEnvironment;
+Secret keyOf(const Credential& credential, const PlanBuilder& builder) {
+    const auto& variables = builder.job.request.callerEnvironment;
     const auto found = variables.find(credential.secret);
     if (found == variables.end() || found->second.empty()) {
         throw Error(
-            fmt::format("policy \"{}\" needs the key in {}, which is not set", draft.policy.id, credential.secret),
+            fmt::format("policy \"{}\" needs the key in {}, which is not set", builder.policy.id, credential.secret),
             "export it, and try again");
     }
     return Secret(found->second);
 }
 
-void planListeners(const Draft& draft) {
-    const NetworkPolicy& network = draft.policy.network;
-    NetworkPlan& plan = draft.plan.network;
+void planListeners(const PlanBuilder& builder) {
+    const NetworkPolicy& network = builder.policy.network;
+    NetworkPlan& plan = builder.plan.network;
     std::set<std::uint16_t> taken(plan.published.begin(), plan.published.end());
-    if (draft.job.service && draft.job.service->transport == Transport::Tcp) {
-        taken.insert(draft.job.service->port.value_or(0));
+    if (builder.job.service && builder.job.service->transport == Transport::Tcp) {
+        taken.insert(builder.job.service->port.value_or(0));
     }
     for (const std::uint16_t port : network.hostPorts) {
         if (taken.contains(port)) {
@@ -80,38 +80,38 @@ void planListeners(const Draft& draft) {
         plan.proxyPort = freePort();
     }
     for (const Credential& credential : network.credentials) {
-        plan.credentials.push_back({credential, keyOf(credential, draft), freePort()});
+        plan.credentials.push_back({credential, keyOf(credential, builder), freePort()});
     }
 }
 
 } // namespace
 
-void planNetwork(Draft& draft) {
-    const NetworkPolicy& network = draft.policy.network;
-    if (draft.job.service) {
-        checkPublishing(*draft.job.service, draft.policy);
+void planNetwork(PlanBuilder& builder) {
+    const NetworkPolicy& network = builder.policy.network;
+    if (builder.job.service) {
+        checkPublishing(*builder.job.service, builder.policy);
     }
     if (network.mode == NetworkMode::Unrestricted) {
-        planHostNetwork(draft);
+        planHostNetwork(builder);
         return;
     }
-    const std::set<std::uint16_t> published(draft.job.request.publish.begin(), draft.job.request.publish.end());
+    const std::set<std::uint16_t> published(builder.job.request.publish.begin(), builder.job.request.publish.end());
     if (published.contains(0)) {
         throw Error("port 0 cannot be published", "name the port that the workload listens on");
     }
-    draft.plan.network.published.assign(published.begin(), published.end());
+    builder.plan.network.published.assign(published.begin(), published.end());
 
-    if (draft.job.request.runtime == Runtime::Unshare) {
+    if (builder.job.request.runtime == Runtime::Unshare) {
         if (network.mode == NetworkMode::Allowlist || !network.hostPorts.empty() || !network.credentials.empty()) {
-            draft.notice("the unshare runtime has no egress: network.hosts, hostPorts and credentials lead nowhere");
+            builder.notice("the unshare runtime has no egress: network.hosts, hostPorts and credentials lead nowhere");
         }
         return;
     }
-    planListeners(draft);
+    planListeners(builder);
     if (network.mode == NetworkMode::Allowlist) {
-        draft.layout.put(madeUp(EntryKind::EgressSocket, egressSocketPath));
-        draft.layout.put(
-            fromHost(EntryKind::Bind, SandboxPath(connectHelperInside), draft.files.inspect(draft.own.connectHelper)));
+        builder.layout.put(madeUp(EntryKind::EgressSocket, egressSocketPath));
+        builder.layout.put(fromHost(EntryKind::Bind, SandboxPath(connectHelperInside),
+                                    builder.files.inspect(builder.own.connectHelper)));
     }
 }
 

@@ -1,7 +1,7 @@
 #include "daemon/plan/plan.hpp"
 
 #include "common/sys/error.hpp"
-#include "daemon/plan/draft.hpp"
+#include "daemon/plan/plan_builder.hpp"
 
 #include <algorithm>
 #include <fmt/format.h>
@@ -13,7 +13,7 @@ namespace {
 /// A longer one would overflow the clock.
 constexpr std::uint64_t longestTimeoutSeconds = std::uint64_t{100} * 365 * 24 * 3600;
 
-std::optional<std::uint64_t> timeoutFor(const Policy& policy, const rpc::CommandRequest& request) {
+std::optional<std::uint64_t> timeoutFor(const Policy& policy, const CommandRequest& request) {
     if (!policy.resources.timeoutSeconds && !request.timeoutSeconds) {
         return std::nullopt;
     }
@@ -21,14 +21,14 @@ std::optional<std::uint64_t> timeoutFor(const Policy& policy, const rpc::Command
                      request.timeoutSeconds.value_or(longestTimeoutSeconds), longestTimeoutSeconds});
 }
 
-void requireRuntime(const Draft& draft) {
-    const Runtime asked = draft.job.request.runtime;
-    const rpc::Finding& runtime = draft.abilities.runtime(asked);
+void requireRuntime(const PlanBuilder& builder) {
+    const Runtime asked = builder.job.request.runtime;
+    const Finding& runtime = builder.abilities.runtime(asked);
     if (!runtime.works) {
         throw Error(fmt::format("the {} runtime does not work here: {}", nameOf(asked), runtime.reason.value_or("")),
                     runtime.remedy.value_or("see: sandboxctl doctor"));
     }
-    const auto& service = draft.job.service;
+    const auto& service = builder.job.service;
     if (service && !service->runtimes.empty() && std::ranges::count(service->runtimes, nameOf(asked)) == 0) {
         throw Error(fmt::format("service \"{}\" may run only under {}, and not under {}", service->id,
                                 fmt::join(service->runtimes, " or "), nameOf(asked)),
@@ -36,21 +36,21 @@ void requireRuntime(const Draft& draft) {
     }
 }
 
-void judgeMissingControls(const Draft& draft) {
-    const std::vector<Control> missing = draft.plan.missingControls();
+void judgeMissingControls(const PlanBuilder& builder) {
+    const std::vector<Control> missing = builder.plan.missingControls();
     if (missing.empty()) {
         return;
     }
     std::vector<std::string> names;
     std::ranges::transform(missing, std::back_inserter(names), nameOf<Control>);
-    if (draft.policy.enforcement.mode == Enforcement::BestEffort) {
-        draft.notice(fmt::format("running without {}, which cannot be enforced here; see: sandboxctl doctor",
-                                 fmt::join(names, ", ")));
+    if (builder.policy.enforcement.mode == Enforcement::BestEffort) {
+        builder.notice(fmt::format("running without {}, which cannot be enforced here; see: sandboxctl doctor",
+                                   fmt::join(names, ", ")));
         return;
     }
-    const rpc::ControlFate& first = draft.plan.fate(missing.front());
+    const ControlFate& first = builder.plan.fate(missing.front());
     throw Error(fmt::format("policy \"{}\" is strict and requires {}, which cannot be enforced here: {}",
-                            draft.policy.id, fmt::join(names, ", "), first.reason.value_or("")),
+                            builder.policy.id, fmt::join(names, ", "), first.reason.value_or("")),
                 fmt::format("{}; or set enforcement.mode to best-effort (see: sandboxctl doctor)",
                             first.remedy.value_or("take it out of enforcement.requiredControls")));
 }
@@ -59,7 +59,7 @@ void judgeMissingControls(const Draft& draft) {
 
 std::vector<Control> Plan::missingControls() const {
     std::vector<Control> missing;
-    for (const rpc::ControlFate& control : controls) {
+    for (const ControlFate& control : controls) {
         if (control.required && !control.effective) {
             missing.push_back(control.control);
         }
@@ -69,32 +69,32 @@ std::vector<Control> Plan::missingControls() const {
 
 Plan makePlan(const Job& job, const HostAbilities& abilities, const OwnPaths& own, HostFiles& files) {
     Plan plan{.timeoutSeconds = timeoutFor(job.policy(), job.request), .notices = job.loaded.warnings};
-    Draft draft{job, job.policy(), abilities, own, files, plan};
+    PlanBuilder builder{job, job.policy(), abilities, own, files, plan};
     noteSecrets(plan, job.policy(), job.request);
-    planControls(draft);
+    planControls(builder);
     try {
-        requireRuntime(draft);
-        planSystemRoot(draft);
-        planMadeUpFiles(draft);
-        planNetwork(draft);
-        planMounts(draft);
-        planScratch(draft);
-        planGuards(draft);
-        planProcess(draft);
-        judgeMissingControls(draft);
+        requireRuntime(builder);
+        planSystemRoot(builder);
+        planMadeUpFiles(builder);
+        planNetwork(builder);
+        planMounts(builder);
+        planScratch(builder);
+        planGuards(builder);
+        planProcess(builder);
+        judgeMissingControls(builder);
     } catch (const Error& error) {
         plan.refusal = error.what();
     }
-    plan.blueprint.jail.root = draft.layout.entries();
+    plan.blueprint.jail.root = builder.layout.entries();
     return plan;
 }
 
-Plan planExec(const Plan& sandbox, const Policy& policy, const rpc::CommandRequest& request) {
+Plan planExec(const Plan& sandbox, const Policy& policy, const CommandRequest& request) {
     Plan plan = sandbox;
     plan.notices.clear();
     noteSecrets(plan, policy, request);
     plan.timeoutSeconds = timeoutFor(policy, request);
-    rpc::ControlFate& timeout = plan.controls.at(static_cast<std::size_t>(Control::Timeout));
+    ControlFate& timeout = plan.controls.at(static_cast<std::size_t>(Control::Timeout));
     if (timeout.effective && !plan.timeoutSeconds) {
         plan.timeoutSeconds = sandbox.timeoutSeconds;
     } else if (plan.timeoutSeconds) {

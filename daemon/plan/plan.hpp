@@ -8,6 +8,18 @@
 // evidence reports it.
 namespace sandboxd {
 
+struct ControlFate {
+    Control control = Control::Filesystem;
+    bool required = false;
+    bool effective = false;
+    /// Given exactly when it is effective.
+    std::optional<std::string> mechanism;
+    std::optional<std::string> reason;
+    /// Given when the policy asks for it, and the host or the runtime is what lacks.
+    std::optional<std::string> remedy;
+};
+BOOST_DESCRIBE_STRUCT(ControlFate, (), (control, required, effective, mechanism, reason, remedy))
+
 /// bubblewrap and the init, or the init alone, share the workload's cgroup.
 constexpr std::uint64_t helperTasks(Runtime runtime) {
     return runtime == Runtime::Bwrap ? 2 : 1;
@@ -62,7 +74,7 @@ struct Plan {
     /// Why nothing may start.
     std::optional<std::string> refusal;
     /// All 11, in the order of `Control`.
-    std::vector<rpc::ControlFate> controls;
+    std::vector<ControlFate> controls;
     Blueprint blueprint;
     ProcessSpec process;
     /// What is blanked in all that we store.
@@ -81,7 +93,7 @@ struct Plan {
     std::vector<std::string> notices;
     std::vector<std::string> caveats;
 
-    [[nodiscard]] const rpc::ControlFate& fate(Control control) const {
+    [[nodiscard]] const ControlFate& fate(Control control) const {
         return controls.at(static_cast<std::size_t>(control));
     }
     /// Required, and not effective.
@@ -99,6 +111,6 @@ inline constexpr const char* serviceSocketName = "service.sock";
 Plan makePlan(const Job& job, const HostAbilities& abilities, const OwnPaths& own, HostFiles& files);
 
 /// The plan of one more command in a live sandbox. Only the process, its secrets and its timeout differ.
-Plan planExec(const Plan& sandbox, const Policy& policy, const rpc::CommandRequest& request);
+Plan planExec(const Plan& sandbox, const Policy& policy, const CommandRequest& request);
 
 } // namespace sandboxd

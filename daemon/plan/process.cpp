@@ -2,7 +2,7 @@
 
 #include "common/policy/proxy_environment.hpp"
 #include "common/sys/error.hpp"
-#include "daemon/plan/draft.hpp"
+#include "daemon/plan/plan_builder.hpp"
 
 #include <algorithm>
 #include <fmt/format.h>
@@ -18,7 +18,7 @@ void setVariable(ProcessSpec& process, const std::string& name, const std::strin
     process.environment.push_back(name + '=' + value);
 }
 
-void admitVariable(Plan& plan, const Policy& policy, const rpc::CommandRequest& request, const std::string& asked) {
+void admitVariable(Plan& plan, const Policy& policy, const CommandRequest& request, const std::string& asked) {
     const std::size_t equals = asked.find('=');
     const std::string name = asked.substr(0, equals);
     const auto inherited = request.callerEnvironment.find(name);
@@ -36,18 +36,18 @@ void admitVariable(Plan& plan, const Policy& policy, const rpc::CommandRequest& 
     }
 }
 
-void setNetworkVariables(const Draft& draft) {
-    ProcessSpec& process = draft.plan.process;
-    if (draft.layout.has(SandboxPath(egressSocketPath))) {
+void setNetworkVariables(const PlanBuilder& builder) {
+    ProcessSpec& process = builder.plan.process;
+    if (builder.layout.has(SandboxPath(egressSocketPath))) {
         setVariable(process, "SANDBOX_EGRESS_SOCKET", egressSocketPath);
     }
-    for (const CredentialPlan& planned : draft.plan.network.credentials) {
+    for (const CredentialPlan& planned : builder.plan.network.credentials) {
         const Credential& credential = planned.credential;
         setVariable(process, credential.secret, "sandboxd-placeholder");
         setVariable(process, credential.urlVariable,
                     fmt::format("http://127.0.0.1:{}{}", planned.port, credential.url.path));
     }
-    if (const auto& service = draft.job.service) {
+    if (const auto& service = builder.job.service) {
         if (service->port) {
             setVariable(process, "SANDBOX_PORT", std::to_string(*service->port));
         }
@@ -57,14 +57,14 @@ void setNetworkVariables(const Draft& draft) {
     }
 }
 
-SandboxPath startingDirectory(const Draft& draft) {
-    if (draft.job.request.workload) {
-        return manifestDirectoryInside(draft.job);
+SandboxPath startingDirectory(const PlanBuilder& builder) {
+    if (builder.job.request.workload) {
+        return manifestDirectoryInside(builder.job);
     }
-    if (draft.project) {
-        return SandboxPath(draft.project->native());
+    if (builder.project) {
+        return SandboxPath(builder.project->native());
     }
-    const std::vector<SandboxPath>& writable = draft.policy.filesystem.writable;
+    const std::vector<SandboxPath>& writable = builder.policy.filesystem.writable;
     return writable.empty() ? SandboxPath("/tmp") : writable.front();
 }
 
@@ -75,7 +75,7 @@ std::string homeInside(const Policy& policy) {
     return found == policy.process.environment.end() ? "/home/sandbox" : found->second;
 }
 
-void noteSecrets(Plan& plan, const Policy& policy, const rpc::CommandRequest& request) {
+void noteSecrets(Plan& plan, const Policy& policy, const CommandRequest& request) {
     std::vector<std::string> asked = request.environment;
     std::ranges::transform(policy.network.credentials, std::back_inserter(asked), &Credential::secret);
     for (const std::string& entry : asked) {
@@ -91,7 +91,7 @@ void noteSecrets(Plan& plan, const Policy& policy, const rpc::CommandRequest& re
     }
 }
 
-void applyCommand(Plan& plan, const Policy& policy, const rpc::CommandRequest& request) {
+void applyCommand(Plan& plan, const Policy& policy, const CommandRequest& request) {
     ProcessSpec& process = plan.process;
     if (request.command.empty()) {
         throw Error("there is no command to run", "give one after --");
@@ -121,26 +121,26 @@ void applyCommand(Plan& plan, const Policy& policy, const rpc::CommandRequest& r
     }
 }
 
-void planProcess(Draft& draft) {
-    ProcessSpec& process = draft.plan.process;
-    process.directory = startingDirectory(draft);
+void planProcess(PlanBuilder& builder) {
+    ProcessSpec& process = builder.plan.process;
+    process.directory = startingDirectory(builder);
     setVariable(process, "PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin");
-    setVariable(process, "HOME", homeInside(draft.policy));
-    if (const auto port = draft.plan.network.proxyPort) {
+    setVariable(process, "HOME", homeInside(builder.policy));
+    if (const auto port = builder.plan.network.proxyPort) {
         for (const auto& [name, value] : proxyEnvironment(*port)) {
             setVariable(process, name, value);
-            if (draft.policy.process.environment.contains(name)) {
-                draft.notice(fmt::format("process.environment replaces {}, which network.proxyEnv would set to: {}",
-                                         name, value));
+            if (builder.policy.process.environment.contains(name)) {
+                builder.notice(fmt::format("process.environment replaces {}, which network.proxyEnv would set to: {}",
+                                           name, value));
             }
         }
     }
-    for (const auto& [name, value] : draft.policy.process.environment) {
+    for (const auto& [name, value] : builder.policy.process.environment) {
         setVariable(process, name, value);
     }
-    setVariable(process, "SANDBOX_RUNTIME", nameOf(draft.job.request.runtime));
-    setNetworkVariables(draft);
-    applyCommand(draft.plan, draft.policy, draft.job.request);
+    setVariable(process, "SANDBOX_RUNTIME", nameOf(builder.job.request.runtime));
+    setNetworkVariables(builder);
+    applyCommand(builder.plan, builder.policy, builder.job.request);
 }
 
 } // namespace sandboxd

@@ -47,8 +47,8 @@ private:
     const Dispatcher& dispatcher_;
     AsyncFd socket_;
     Outbox outbox_;
-    Latch gone_;
-    Latch callEnded_;
+    AsyncEvent gone_;
+    AsyncEvent callEnded_;
     std::size_t openCalls_ = 0;
     std::size_t notifications_ = 0;
     bool windingDown_ = false;

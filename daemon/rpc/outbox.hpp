@@ -43,7 +43,7 @@ private:
     std::list<Line> lines_;
     std::size_t queuedBytes_ = 0;
     bool closed_ = false;
-    Latch changed_;
+    AsyncEvent changed_;
     TaskGroup writer_;
 };
 

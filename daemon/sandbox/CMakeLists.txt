@@ -1,1 +1,1 @@
-sandboxd_library(daemon_sandbox PUBLIC daemon_host daemon_evidence daemon_net)
+sandboxd_library(daemon_sandbox PUBLIC daemon_command daemon_host daemon_changes daemon_artifacts)

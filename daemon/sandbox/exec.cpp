@@ -11,8 +11,8 @@ constexpr auto killLimit = std::chrono::seconds(10);
 
 } // namespace
 
-Exec::Exec(const Facilities& facilities, std::shared_ptr<Run> sandbox, rpc::CommandRequest request)
-    : Life(facilities, nullptr), sandbox_(std::move(sandbox)), request_(std::move(request)) {
+Exec::Exec(const DaemonContext& context, std::shared_ptr<Run> sandbox, CommandRequest request)
+    : Life(context, nullptr), sandbox_(std::move(sandbox)), request_(std::move(request)) {
     recorder_.record().parentRunId = sandbox_->id();
 }
 
@@ -20,7 +20,7 @@ Task<> Exec::prepare() {
     plan_ = planExec(sandbox_->plan(), sandbox_->job().policy(), request_);
     job_.loaded = sandbox_->job().loaded;
     job_.request.runtime = sandbox_->job().request.runtime;
-    static_cast<rpc::CommandRequest&>(job_.request) = std::move(request_);
+    static_cast<CommandRequest&>(job_.request) = std::move(request_);
     job_.request.callerEnvironment.clear();
     adoptPlan(*sandbox_->abilities_);
     if (!sandbox_->isRunning()) {

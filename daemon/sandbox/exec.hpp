@@ -7,7 +7,7 @@ namespace sandboxd {
 /// One more command in a live sandbox, started by the same init, and so under the same filter, limits and identity.
 class Exec final : public Life {
 public:
-    Exec(const Facilities& facilities, std::shared_ptr<Run> sandbox, rpc::CommandRequest request);
+    Exec(const DaemonContext& context, std::shared_ptr<Run> sandbox, CommandRequest request);
 
 private:
     Task<> prepare() override;
@@ -16,7 +16,7 @@ private:
     void serveDenials(Fd listener) override;
 
     std::shared_ptr<Run> sandbox_;
-    rpc::CommandRequest request_;
+    CommandRequest request_;
     cgroup::Counters before_;
 };
 

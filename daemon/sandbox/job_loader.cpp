@@ -28,11 +28,11 @@ HostPath absoluteFor(const std::optional<HostPath>& cwd, const HostPath& path) {
     return absolute;
 }
 
-Job loadJob(const PolicyCatalog& catalog, rpc::RunRequest request) {
+Job loadJob(const PolicyCatalog& catalog, RunRequest request) {
     if (request.cwd) {
         request.cwd = absoluteFor(std::nullopt, *request.cwd);
     }
-    for (rpc::MountRequest& mount : request.mounts) {
+    for (MountRequest& mount : request.mounts) {
         mount.host = absoluteFor(request.cwd, mount.host);
     }
     if (request.out) {

@@ -5,7 +5,7 @@
 namespace sandboxd {
 
 /// Reads the policy and the workload's manifest that a request names. Blocks, and throws Error.
-Job loadJob(const PolicyCatalog& catalog, rpc::RunRequest request);
+Job loadJob(const PolicyCatalog& catalog, RunRequest request);
 
 /// `path` as the caller in `cwd` means it.
 HostPath absoluteFor(const std::optional<HostPath>& cwd, const HostPath& path);

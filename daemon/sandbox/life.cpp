@@ -31,14 +31,14 @@ evidence::WorkloadInfo workloadOf(const Job& job) {
 
 } // namespace
 
-Life::Life(const Facilities& facilities, LogSink log)
-    : facilities_(facilities),
-      recorder_(facilities.events),
+Life::Life(const DaemonContext& context, LogSink log)
+    : context_(context),
+      recorder_(context.events),
       log_(std::move(log)),
-      decided_(facilities.loop),
-      over_(facilities.loop),
-      recorded_(facilities.loop),
-      watcher_(facilities.loop) {}
+      decided_(context.loop),
+      over_(context.loop),
+      recorded_(context.loop),
+      watcher_(context.loop) {}
 
 Task<> Life::live(std::optional<std::string> refusal) {
     ending_.refusal = std::move(refusal);
@@ -68,7 +68,7 @@ Task<> Life::live(std::optional<std::string> refusal) {
 
 void Life::adoptPlan(const HostAbilities& abilities) {
     evidence::Record& record = recorder_.record();
-    const rpc::Finding& runtime = abilities.runtime(job_.request.runtime);
+    const Finding& runtime = abilities.runtime(job_.request.runtime);
     recorder_.blank(plan_.secrets);
     record.runtime = {job_.request.runtime, runtime.mechanism.value_or(""), runtime.works};
     record.workload = workloadOf(job_);
@@ -85,28 +85,28 @@ void Life::adoptPlan(const HostAbilities& abilities) {
 Task<> Life::start() {
     evidence::Record begun = record();
     recorder_.redactor().redact(begun);
-    auto begin = [&] { facilities_.ledger.begin(begun); };
+    auto begin = [&] { context_.ledger.begin(begun); };
     if (ledgered_) {
-        co_await facilities_.ledgerThread.run(begin);
+        co_await context_.ledgerThread.run(begin);
     }
     if (ending_.cancellation) {
         throw Error(*ending_.cancellation);
     }
 
-    console_.emplace(facilities_.loop, job_, jail_->terminals(), recorder_.redactor(), log_,
+    console_.emplace(context_.loop, job_, jail_->terminals(), recorder_.redactor(), log_,
                      [this] { noteFullWorkspace(); });
     since_ = Clock::now();
     process_ = jail_->init().start(plan_.process, console_->takeWorkloadEnds());
     const bool answered = co_await process_->answered.waitFor(startLimit);
-    if (process_->answer == jail::Word::NoProgram) {
+    if (process_->answer == jail::MessageType::NoProgram) {
         ending_.execError = process_->error;
         co_return;
     }
-    if (process_->answer == jail::Word::NoDirectory) {
+    if (process_->answer == jail::MessageType::NoDirectory) {
         throw Error(SystemError(process_->error, "start in", plan_.process.directory.string()).what(),
                     "`sandboxctl plan` shows what is mounted");
     }
-    if (process_->answer == jail::Word::NotConfined) {
+    if (process_->answer == jail::MessageType::NotConfined) {
         throw SystemError(process_->error, "start the command under its limits and its filter");
     }
     // With no answer it may have run all the same, and is then recorded as killed.
@@ -120,7 +120,7 @@ Task<> Life::start() {
     }
     running_ = ran_ = true;
     decided_.set();
-    recorder_.publish({.type = rpc::EventType::Start,
+    recorder_.publish({.type = EventType::Start,
                        .message = fmt::format("under {}: {}", job_.policy().id, shellWords(begun.workload.command))});
 }
 
@@ -164,9 +164,9 @@ Task<> Life::conclude() {
     recordEnding(ending_, record);
     recorder_.redactor().redact(record);
     try {
-        auto append = [&] { facilities_.ledger.append(record); };
+        auto append = [&] { context_.ledger.append(record); };
         if (ledgered_) {
-            co_await facilities_.ledgerThread.run(append);
+            co_await context_.ledgerThread.run(append);
         }
     } catch (const std::exception& error) {
         log::warn("run {} is in no ledger: {}", id(), error.what());
@@ -185,7 +185,7 @@ Task<> Life::conclude() {
         }
     }
     log::debug("run {} under {}: {}", id(), record.policy.id, record.result.reason);
-    recorder_.publish({.type = rpc::EventType::Exit,
+    recorder_.publish({.type = EventType::Exit,
                        .message = record.result.reason,
                        .status = record.status,
                        .exitCode = record.result.exitCode});
@@ -251,7 +251,7 @@ void Life::signal(int number) {
     }
 }
 
-void Life::resize(rpc::TerminalSize size) const {
+void Life::resize(TerminalSize size) const {
     if (running_) {
         console_->resize(size);
     }
@@ -265,11 +265,11 @@ void Life::cancel(std::string reason, Clock::duration grace) {
     }
 }
 
-rpc::RunInfo Life::info() const {
+RunInfo Life::info() const {
     const evidence::Record& known = record();
     const cgroup::Counters counters = running_ && !known.parentRunId ? jail_->counters() : cgroup::Counters();
-    rpc::RunInfo info;
-    static_cast<rpc::Usage&>(info) = {counters.memoryBytes, counters.tasks, counters.cpuUsageUsec};
+    RunInfo info;
+    static_cast<Usage&>(info) = {counters.memoryBytes, counters.tasks, counters.cpuUsageUsec};
     info.runId = known.runId;
     info.state = !ran_ ? "starting" : running_ ? "running" : "ending";
     info.policy = known.policy.id;

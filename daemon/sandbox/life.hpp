@@ -1,9 +1,10 @@
 #pragma once
 
-#include "daemon/sandbox/console.hpp"
-#include "daemon/sandbox/facilities.hpp"
-#include "daemon/sandbox/outcome.hpp"
-#include "daemon/sandbox/recorder.hpp"
+#include "daemon/command/console.hpp"
+#include "daemon/report/outcome.hpp"
+#include "daemon/report/recorder.hpp"
+#include "daemon/report/run_info.hpp"
+#include "daemon/sandbox/daemon_context.hpp"
 
 namespace sandboxd {
 
@@ -21,7 +22,7 @@ public:
     [[nodiscard]] const Job& job() const { return job_; }
     [[nodiscard]] const Plan& plan() const { return plan_; }
     [[nodiscard]] bool isRunning() const { return running_; }
-    [[nodiscard]] rpc::RunInfo info() const;
+    [[nodiscard]] RunInfo info() const;
 
     /// True once the command runs; false once it is clear that it never will.
     Task<bool> started();
@@ -31,15 +32,15 @@ public:
     Task<> ended() { return recorded_.wait(); }
     [[nodiscard]] bool hasEnded() const { return recorded_.isSet(); }
     /// Whole once it has ended.
-    [[nodiscard]] rpc::RunResult& result() { return result_; }
+    [[nodiscard]] RunResult& result() { return result_; }
 
     void signal(int number);
-    void resize(rpc::TerminalSize size) const;
+    void resize(TerminalSize size) const;
     /// Ends it: at once, or by SIGTERM and then, after `grace`, by force. `reason` goes into the record.
     void cancel(std::string reason, Clock::duration grace = {});
 
 protected:
-    Life(const Facilities& facilities, LogSink log);
+    Life(const DaemonContext& context, LogSink log);
 
     /// Sets the job, the plan and the jail, or throws the refusal.
     virtual Task<> prepare() = 0;
@@ -59,7 +60,7 @@ protected:
     void tell(const std::string& notice);
     void stayOutOfLedger() { ledgered_ = false; }
 
-    const Facilities& facilities_;
+    const DaemonContext& context_;
     Recorder recorder_;
     Job job_;
     Plan plan_;
@@ -83,17 +84,17 @@ private:
 
     LogSink log_;
     std::optional<Console> console_;
-    rpc::RunResult result_;
+    RunResult result_;
     Clock::time_point since_ = Clock::now();
     Clock::duration grace_{};
     bool running_ = false;
     bool ran_ = false;
     bool ledgered_ = true;
     bool workspaceFilled_ = false;
-    Latch decided_;
+    AsyncEvent decided_;
     /// The process has ended, or is to be ended.
-    Latch over_;
-    Latch recorded_;
+    AsyncEvent over_;
+    AsyncEvent recorded_;
     TaskGroup watcher_;
 };
 

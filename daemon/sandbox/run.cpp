@@ -2,12 +2,12 @@
 
 #include "common/evidence/sha256.hpp"
 #include "common/sys/error.hpp"
-#include "daemon/files/artifacts.hpp"
+#include "daemon/artifacts/artifacts.hpp"
 #include "daemon/host/host_probe.hpp"
 #include "daemon/host/local_files.hpp"
 #include "daemon/launch/pool.hpp"
 #include "daemon/loop/workers.hpp"
-#include "daemon/net/sockets.hpp"
+#include "daemon/relay/sockets.hpp"
 #include "daemon/seccomp/denials.hpp"
 
 #include <fmt/format.h>
@@ -20,27 +20,27 @@ constexpr auto freshProbe = std::chrono::seconds(2);
 
 } // namespace
 
-Task<PlannedJob> planJob(const Facilities& facilities, JobSource source) {
+Task<PlannedJob> planJob(const DaemonContext& context, JobSource source) {
     PlannedJob planned;
     auto plan = [&] {
         LocalFiles files;
         planned.job = source();
-        planned.plan = makePlan(planned.job, *planned.abilities, facilities.own, files);
+        planned.plan = makePlan(planned.job, *planned.abilities, context.own, files);
     };
-    planned.abilities = co_await facilities.host.abilities();
-    co_await facilities.quick.run(plan);
+    planned.abilities = co_await context.host.abilities();
+    co_await context.quick.run(plan);
     if (planned.plan.refusal && !planned.plan.missingControls().empty()) {
-        planned.abilities = co_await facilities.host.abilities(freshProbe);
-        co_await facilities.quick.run(plan);
+        planned.abilities = co_await context.host.abilities(freshProbe);
+        co_await context.quick.run(plan);
     }
     co_return planned;
 }
 
-Run::Run(const Facilities& facilities, JobSource source, RunOptions options)
-    : Life(facilities, std::move(options.log)),
+Run::Run(const DaemonContext& context, JobSource source, RunOptions options)
+    : Life(context, std::move(options.log)),
       source_(std::move(source)),
       repeats_(options.repeats),
-      sentries_(facilities.loop) {
+      sentries_(context.loop) {
     if (!options.ledgered) {
         stayOutOfLedger();
     }
@@ -51,7 +51,7 @@ Run::Run(const Facilities& facilities, JobSource source, RunOptions options)
 }
 
 Task<> Run::prepare() {
-    PlannedJob planned = co_await planJob(facilities_, source_);
+    PlannedJob planned = co_await planJob(context_, source_);
     source_ = nullptr;
     job_ = std::move(planned.job);
     job_.request.callerEnvironment.clear();
@@ -63,20 +63,20 @@ Task<> Run::prepare() {
         co_await hashWorkload();
     }
     auto prepareHarvest = [this] { harvest_.emplace(plan_); };
-    if (Harvest::needsPreparing(plan_)) {
-        co_await facilities_.bulk.run(prepareHarvest);
+    if (OutputCollector::needsPreparing(plan_)) {
+        co_await context_.bulk.run(prepareHarvest);
     } else {
         prepareHarvest();
     }
     co_await acquireJail();
     sentries_.spawn(jail_->keepCovered());
-    co_await wiring_.connect(facilities_, job_.policy(), plan_.network, jail_, recorder_);
+    co_await wiring_.connect(context_, job_.policy(), plan_.network, jail_, recorder_);
 }
 
 Task<> Run::hashWorkload() {
     auto hash = [this] { return files::hashTree(job_.request.workload.value_or("")); };
     try {
-        std::string digest = co_await facilities_.bulk.run(hash);
+        std::string digest = co_await context_.bulk.run(hash);
         recorder_.record().integrity.workloadSha256 = std::move(digest);
     } catch (const Error& error) {
         recorder_.record().notices.push_back(
@@ -89,10 +89,10 @@ Task<> Run::acquireJail() {
         job_.service ? fmt::format("sandboxd: service {} under {}", job_.service->id, job_.policy().id)
                      : fmt::format("sandboxd: a command under {}", job_.policy().id);
     if (repeats_) {
-        jail_ = co_await facilities_.pool.take(plan_.blueprint, description);
+        jail_ = co_await context_.pool.take(plan_.blueprint, description);
     }
     if (!jail_) {
-        jail_ = std::make_shared<Jail>(facilities_, plan_.blueprint, description);
+        jail_ = std::make_shared<Jail>(context_, plan_.blueprint, description);
         co_await jail_->prepare(id(), plan_.overlays);
     }
     for (const std::string& notice : jail_->notices()) {
@@ -105,7 +105,7 @@ void Run::serveDenials(Fd listener) {
 }
 
 void Run::serveDenials(Fd listener, std::weak_ptr<Recorder> also) {
-    sentries_.spawn(seccomp::serveDenials(facilities_.loop, std::move(listener), *jail_->filter(), job_.request.learn,
+    sentries_.spawn(seccomp::serveDenials(context_.loop, std::move(listener), *jail_->filter(), job_.request.learn,
                                           [this, also = std::move(also)](std::string_view name) {
                                               recorder_.noteDeniedCall(name);
                                               if (const auto other = also.lock()) {
@@ -144,8 +144,8 @@ Task<> Run::collect() {
     if (!harvest_->hasWork(*jail_)) {
         co_return;
     }
-    auto gather = [this] { return harvest_->gather(*jail_, facilities_.changes, id()); };
-    Harvest::Yield yield = co_await facilities_.harvests.run(gather);
+    auto gather = [this] { return harvest_->gather(*jail_, context_.changes, id()); };
+    OutputCollector::Yield yield = co_await context_.harvests.run(gather);
     recorder_.record().artifacts = std::move(yield.artifacts);
     recorder_.record().omitted.artifacts = yield.omittedArtifacts;
     for (const std::string& notice : yield.notices) {
@@ -158,9 +158,9 @@ void Run::afterwards() {
     harvest_.reset();
     if (jail_) {
         if (repeats_ && !ending_.refusal) {
-            facilities_.pool.replenish(*jail_);
+            context_.pool.replenish(*jail_);
         }
-        facilities_.pool.retire(jail_);
+        context_.pool.retire(jail_);
     }
 }
 
@@ -169,12 +169,12 @@ Task<Fd> Run::dialService() {
         throw Error("the service is not running");
     }
     if (job_.service->transport == Transport::UnixSocket) {
-        return net::dialUnixSocket(facilities_.loop, jail_->storage(SandboxPath(serviceSocketDirectory)),
+        return net::dialUnixSocket(context_.loop, jail_->storage(SandboxPath(serviceSocketDirectory)),
                                    serviceSocketName);
     }
     const std::uint16_t port = job_.service->port.value_or(0);
-    return plan_.blueprint.jail.ownNetwork ? dialInside(facilities_.loop, jail_, port)
-                                           : net::dialLoopback(facilities_.loop, net::hostSocket, port);
+    return plan_.blueprint.jail.ownNetwork ? dialInside(context_.loop, jail_, port)
+                                           : net::dialLoopback(context_.loop, net::hostSocket, port);
 }
 
 } // namespace sandboxd

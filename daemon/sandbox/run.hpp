@@ -1,8 +1,8 @@
 #pragma once
 
-#include "daemon/sandbox/harvest.hpp"
 #include "daemon/sandbox/life.hpp"
-#include "daemon/sandbox/wiring.hpp"
+#include "daemon/sandbox/output_collector.hpp"
+#include "daemon/sandbox/sandbox_network.hpp"
 
 namespace sandboxd {
 
@@ -16,7 +16,7 @@ struct PlannedJob {
 };
 
 /// A refusal is tried once more against a fresh probe, so that a host that was just mended is believed.
-Task<PlannedJob> planJob(const Facilities& facilities, JobSource source);
+Task<PlannedJob> planJob(const DaemonContext& context, JobSource source);
 
 struct RunOptions {
     /// For the record of a run whose policy cannot be read.
@@ -33,7 +33,7 @@ struct RunOptions {
 /// A command, a workload or one life of a service, in a sandbox of its own.
 class Run final : public Life {
 public:
-    Run(const Facilities& facilities, JobSource source, RunOptions options);
+    Run(const DaemonContext& context, JobSource source, RunOptions options);
 
     /// Connects to the service inside, by its manifest's transport. Throws Error.
     Task<Fd> dialService();
@@ -54,8 +54,8 @@ private:
     JobSource source_;
     bool repeats_;
     std::shared_ptr<const HostAbilities> abilities_;
-    std::optional<Harvest> harvest_;
-    Wiring wiring_;
+    std::optional<OutputCollector> harvest_;
+    SandboxNetwork wiring_;
     /// They answer denied calls, and keep masks in place.
     TaskGroup sentries_;
 };

@@ -1,6 +1,6 @@
 #include "daemon/service/definition.hpp"
 
-#include "common/policy/document_file.hpp"
+#include "common/document/document_file.hpp"
 #include "common/sys/error.hpp"
 #include "common/sys/user_paths.hpp"
 #include "daemon/sandbox/job_loader.hpp"
@@ -9,7 +9,7 @@
 
 namespace sandboxd {
 
-HostPath findServiceDirectory(const rpc::ServiceUpRequest& request, const std::optional<HostPath>& known) {
+HostPath findServiceDirectory(const ServiceUpRequest& request, const std::optional<HostPath>& known) {
     const bool couldBeId = isId(request.service);
     std::vector<HostPath> candidates;
     if (request.cwd || !couldBeId) {

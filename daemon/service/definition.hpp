@@ -1,8 +1,8 @@
 #pragma once
 
-#include "common/rpc/service_messages.hpp"
 #include "daemon/plan/job.hpp"
 #include "daemon/service/secrets.hpp"
+#include "daemon/service/service_info.hpp"
 
 // What a service is, fixed when it is brought up: later edits of its manifest or policy wait for the next `up`.
 // All of these calls block, and throw Error.
@@ -25,7 +25,7 @@ struct ServiceDefinition {
 };
 
 /// The directory that `service up` means. `known` is that of the service of this id, if one was seen before.
-HostPath findServiceDirectory(const rpc::ServiceUpRequest& request, const std::optional<HostPath>& known);
+HostPath findServiceDirectory(const ServiceUpRequest& request, const std::optional<HostPath>& known);
 
 /// The policy that the caller named or, within what a hostile manifest may pick, the manifest's.
 LoadedPolicy loadServicePolicy(const PolicyCatalog& catalog, const ServiceManifest& manifest,

@@ -1,7 +1,7 @@
 #include "daemon/service/health.hpp"
 
 #include "common/sys/error.hpp"
-#include "daemon/net/http_call.hpp"
+#include "daemon/http/http_call.hpp"
 
 #include <algorithm>
 #include <fmt/format.h>
@@ -19,16 +19,15 @@ constexpr unsigned failuresUntilUnhealthy = 2;
 constexpr unsigned failuresUntilRestart = 4;
 
 /// Without a request it only connects.
-Task<> converse(Loop& loop, Run& run, const rpc::ServiceCallRequest* request, rpc::ServiceCallResult& answer) {
+Task<> converse(Loop& loop, Run& run, const net::HttpCall* request, net::HttpAnswer& answer) {
     Fd connection = co_await run.dialService();
     if (request != nullptr) {
         answer = co_await net::callHttp(loop, std::move(connection), *request);
     }
 }
 
-Task<rpc::ServiceCallResult> converseWithin(Clock::duration limit, Loop& loop, Run& run,
-                                            const rpc::ServiceCallRequest* request) {
-    rpc::ServiceCallResult answer;
+Task<net::HttpAnswer> converseWithin(Clock::duration limit, Loop& loop, Run& run, const net::HttpCall* request) {
+    net::HttpAnswer answer;
     const bool inTime = co_await finishesWithin(limit, converse(loop, run, request, answer));
     if (!inTime) {
         throw Error(fmt::format("the service did not answer within {} s",
@@ -45,11 +44,10 @@ struct Check {
 
 Task<Check> checkHealth(Loop& loop, Run& run) {
     const std::optional<std::string> path = run.job().service ? run.job().service->healthPath : std::nullopt;
-    const rpc::ServiceCallRequest request{.path = path.value_or("/")};
+    const net::HttpCall request{.path = path.value_or("/")};
     Check check;
     try {
-        const rpc::ServiceCallResult answer =
-            co_await converseWithin(healthCheckLimit, loop, run, path ? &request : nullptr);
+        const net::HttpAnswer answer = co_await converseWithin(healthCheckLimit, loop, run, path ? &request : nullptr);
         if (answer.status >= firstFailingStatus) {
             check.problem = fmt::format("GET {} answered {}", request.path, answer.status);
         }
@@ -80,7 +78,7 @@ Task<bool> awaitFirstHealth(Loop& loop, Run& run) {
 
 } // namespace
 
-Task<rpc::ServiceCallResult> callService(Loop& loop, Run& run, rpc::ServiceCallRequest request, Clock::duration limit) {
+Task<net::HttpAnswer> callService(Loop& loop, Run& run, net::HttpCall request, Clock::duration limit) {
     co_return co_await converseWithin(limit, loop, run, &request);
 }
 

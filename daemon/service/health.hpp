@@ -1,5 +1,6 @@
 #pragma once
 
+#include "daemon/http/http_call.hpp"
 #include "daemon/sandbox/run.hpp"
 
 namespace sandboxd {
@@ -15,6 +16,6 @@ using HealthReport = std::function<void(const std::optional<std::string>& proble
 Task<> watchHealth(Loop& loop, Run& run, HealthReport report);
 
 /// One HTTP request to the service, bounded in time. Throws Error.
-Task<rpc::ServiceCallResult> callService(Loop& loop, Run& run, rpc::ServiceCallRequest request, Clock::duration limit);
+Task<net::HttpAnswer> callService(Loop& loop, Run& run, net::HttpCall request, Clock::duration limit);
 
 } // namespace sandboxd

@@ -1,7 +1,7 @@
 #include "daemon/service/published_port.hpp"
 
 #include "common/sys/error.hpp"
-#include "daemon/net/sockets.hpp"
+#include "daemon/relay/sockets.hpp"
 
 #include <fmt/format.h>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "daemon/net/forwarder.hpp"
+#include "daemon/relay/forwarder.hpp"
 #include "daemon/sandbox/run.hpp"
 
 namespace sandboxd {
@@ -23,7 +23,7 @@ private:
     Loop& loop_;
     std::optional<net::Forwarder> forwarder_;
     std::shared_ptr<Run> run_;
-    Latch served_;
+    AsyncEvent served_;
 };
 
 } // namespace sandboxd

@@ -15,8 +15,6 @@
 namespace sandboxd {
 namespace {
 
-using rpc::ServiceState;
-
 constexpr std::size_t lastWordsBytes = 2048;
 
 /// A life that was refused has not had its turn, whatever the manifest says.
@@ -27,18 +25,18 @@ bool deservesAnotherLife(Restart restart, const evidence::Record& life) {
 
 } // namespace
 
-Service::Service(const Facilities& facilities, Lives& lives, const ServiceStore& store, ServiceDefinition definition)
-    : facilities_(facilities),
+Service::Service(const DaemonContext& context, Lives& lives, const ServiceStore& store, ServiceDefinition definition)
+    : context_(context),
       lives_(lives),
       store_(store),
       definition_(std::move(definition)),
-      standing_(facilities.loop, facilities.events, definition_.manifest.id),
-      port_(facilities.loop),
-      log_(facilities.loop, facilities.quick, store.logFile(definition_.manifest.id)),
-      operations_(facilities.loop),
-      nudged_(facilities.loop),
-      health_(facilities.loop),
-      supervisor_(facilities.loop) {}
+      status_(context.loop, context.events, definition_.manifest.id),
+      port_(context.loop),
+      log_(context.loop, context.quick, store.logFile(definition_.manifest.id)),
+      operations_(context.loop),
+      nudged_(context.loop),
+      health_(context.loop),
+      supervisor_(context.loop) {}
 
 Task<> Service::bringUp(ServiceDefinition definition, Variables secrets) {
     definition_ = std::move(definition);
@@ -58,8 +56,8 @@ void Service::supervise(bool onProbation) {
     restarts_ = 0;
     backOff_.forgive();
     secretsInUse_ = secrets_;
-    standing_.unsettle();
-    standing_.enter(ServiceState::Starting);
+    status_.unsettle();
+    status_.enter(ServiceState::Starting);
     supervisor_.spawn(superviseLives());
 }
 
@@ -68,7 +66,7 @@ Task<> Service::superviseLives() {
         wish_ = Wish::Run;
         waiting_ = false;
         nudged_.reset();
-        standing_.unsettle();
+        status_.unsettle();
         const bool equipped = co_await hasItsSecrets();
         if (!equipped || wish_ != Wish::Run) {
             co_await nudged_.wait();
@@ -87,8 +85,8 @@ Task<> Service::superviseLives() {
     secrets_.clear();
     secretsInUse_.clear();
     if (wish_ == Wish::Stop) {
-        standing_.enter(ServiceState::Stopped);
-        standing_.settle("it was taken down");
+        status_.enter(ServiceState::Stopped);
+        status_.settle("it was taken down");
     }
 }
 
@@ -100,7 +98,7 @@ Task<bool> Service::hasItsSecrets() {
     std::string problem;
     auto look = [&, given = secrets_] { found = jobOf(definition_, given).request.callerEnvironment; };
     try {
-        co_await facilities_.quick.run(look);
+        co_await context_.quick.run(look);
     } catch (const Error& error) {
         problem = error.what();
     }
@@ -113,9 +111,9 @@ Task<bool> Service::hasItsSecrets() {
                                   fmt::join(missing, ", "), user_paths::secrets().native());
         }
         waiting_ = true;
-        standing_.enter(ServiceState::WaitingForSecrets,
-                        fmt::format("{}, then run: sandboxctl service up {}", problem, definition_.manifest.id));
-        standing_.settle(standing_.detail());
+        status_.enter(ServiceState::WaitingForSecrets,
+                      fmt::format("{}, then run: sandboxctl service up {}", problem, definition_.manifest.id));
+        status_.settle(status_.detail());
     }
     const bool equipped = missing.empty();
     co_return equipped;
@@ -135,12 +133,12 @@ Task<> Service::liveOnce() {
     };
     lastWords_.clear();
     lifeWasHealthy_ = false;
-    run_ = std::make_shared<Run>(facilities_, std::move(source),
+    run_ = std::make_shared<Run>(context_, std::move(source),
                                  RunOptions{definition_.policyId, definition_.manifest.id, std::move(sink)});
     lives_.begin(run_);
     const bool started = co_await run_->started();
     if (started) {
-        health_.spawn(watchHealth(facilities_.loop, *run_, [this](const auto& problem) { noteHealth(problem); }));
+        health_.spawn(watchHealth(context_.loop, *run_, [this](const auto& problem) { noteHealth(problem); }));
     }
     co_await run_->ended();
     co_await health_.stop();
@@ -154,22 +152,22 @@ void Service::noteHealth(const std::optional<std::string>& problem) {
     onProbation_ = false;
     lifeWasHealthy_ = true;
     port_.forwardTo(run_);
-    standing_.enter(problem ? ServiceState::Unhealthy : ServiceState::Healthy, problem);
-    standing_.settle(problem ? std::optional(withLastWords(*problem)) : std::nullopt);
+    status_.enter(problem ? ServiceState::Unhealthy : ServiceState::Healthy, problem);
+    status_.settle(problem ? std::optional(withLastWords(*problem)) : std::nullopt);
 }
 
 Task<> Service::decideWhatFollows(Clock::duration lived) {
-    const rpc::RunResult& result = run_->result();
+    const RunResult& result = run_->result();
     const std::string reason =
         result.errors.empty() ? result.evidence.result.reason : fmt::format("{}", fmt::join(result.errors, "; "));
     const std::string failure = withLastWords(reason);
     if (!onProbation_ && deservesAnotherLife(definition_.manifest.restart, result.evidence)) {
         backOff_.noteLife(lived, lifeWasHealthy_);
         waiting_ = true;
-        standing_.enter(
+        status_.enter(
             backOff_.isCrashLoop() ? ServiceState::CrashLoop : ServiceState::Restarting,
             fmt::format("{}; next try in {:.1f} s", reason, std::chrono::duration<double>(backOff_.wait()).count()));
-        standing_.settle(failure);
+        status_.settle(failure);
         co_await nudged_.waitFor(backOff_.wait());
         co_return;
     }
@@ -178,7 +176,7 @@ Task<> Service::decideWhatFollows(Clock::duration lived) {
     const bool staysWanted =
         !onProbation_ && result.evidence.status == evidence::Status::Failed && result.evidence.result.signal == SIGKILL;
     wish_ = Wish::Leave;
-    standing_.unsettle();
+    status_.unsettle();
     try {
         co_await remember(staysWanted);
     } catch (const Error& error) {
@@ -186,8 +184,8 @@ Task<> Service::decideWhatFollows(Clock::duration lived) {
     }
     // Whoever hears of the end finds the port free.
     co_await port_.release();
-    standing_.enter(failed ? ServiceState::Failed : ServiceState::Exited, reason);
-    standing_.settle(failure);
+    status_.enter(failed ? ServiceState::Failed : ServiceState::Exited, reason);
+    status_.settle(failure);
 }
 
 std::string Service::withLastWords(const std::string& reason) const {
@@ -208,7 +206,7 @@ void Service::interrupt(Wish wish, std::string reason) {
     wish_ = wish;
     waiting_ = false;
     nudged_.set();
-    standing_.unsettle();
+    status_.unsettle();
     port_.holdConnections();
     if (run_) {
         run_->cancel(std::move(reason), stopGrace);
@@ -220,7 +218,7 @@ void Service::restart(const Variables& secrets) {
         secrets_[name] = secretsInUse_[name] = value;
     }
     backOff_.forgive();
-    standing_.enter(ServiceState::Restarting);
+    status_.enter(ServiceState::Restarting);
     interrupt(Wish::Restart, "restarted on request");
 }
 
@@ -233,11 +231,11 @@ Task<> Service::takeDown() {
     }
     co_await finishLeaving();
     if (isUp()) {
-        standing_.enter(ServiceState::Stopping);
+        status_.enter(ServiceState::Stopping);
         interrupt(Wish::Stop, "taken down on request");
         co_await supervisor_.join();
     }
-    standing_.enter(ServiceState::Stopped);
+    status_.enter(ServiceState::Stopped);
     if (unsaved) {
         std::rethrow_exception(unsaved);
     }
@@ -254,7 +252,7 @@ Task<> Service::remember(bool up) {
     const StoredService stored{.up = up, .definition = definition_};
     auto save = [&] { store_.save(stored); };
     // On the one thread, so that the last word is the last written.
-    co_await facilities_.ledgerThread.run(save);
+    co_await context_.ledgerThread.run(save);
 }
 
 std::shared_ptr<Run> Service::running() const {
@@ -265,12 +263,12 @@ std::shared_ptr<Run> Service::running() const {
     return run_;
 }
 
-rpc::ServiceInfo Service::info() const {
+ServiceInfo Service::info() const {
     const ServiceManifest& manifest = definition_.manifest;
-    rpc::ServiceInfo info;
+    ServiceInfo info;
     info.id = manifest.id;
     info.state = state();
-    info.detail = standing_.detail();
+    info.detail = status_.detail();
     info.path = definition_.path;
     info.policy = definition_.policyId;
     info.runtime = definition_.runtime;
@@ -280,8 +278,8 @@ rpc::ServiceInfo Service::info() const {
         info.address = fmt::format("http://127.0.0.1:{}/", manifest.port.value_or(0));
     }
     if (run_ && run_->isRunning()) {
-        const rpc::RunInfo life = run_->info();
-        static_cast<rpc::Usage&>(info) = life;
+        const RunInfo life = run_->info();
+        static_cast<Usage&>(info) = life;
         info.runId = life.runId;
         info.uptimeSeconds = life.uptimeSeconds;
         info.missingControls = life.missingControls;

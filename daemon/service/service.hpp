@@ -5,7 +5,7 @@
 #include "daemon/service/back_off.hpp"
 #include "daemon/service/published_port.hpp"
 #include "daemon/service/service_log.hpp"
-#include "daemon/service/standing.hpp"
+#include "daemon/service/service_status.hpp"
 #include "daemon/service/store.hpp"
 
 namespace sandboxd {
@@ -14,7 +14,7 @@ namespace sandboxd {
 /// Those who change it take turns, by `operations`.
 class Service {
 public:
-    Service(const Facilities& facilities, Lives& lives, const ServiceStore& store, ServiceDefinition definition);
+    Service(const DaemonContext& context, Lives& lives, const ServiceStore& store, ServiceDefinition definition);
 
     [[nodiscard]] const ServiceDefinition& definition() const { return definition_; }
     [[nodiscard]] bool isUp() const { return supervisor_.size() != 0; }
@@ -22,12 +22,12 @@ public:
     [[nodiscard]] bool isWaiting() const { return waiting_; }
     /// Whether any of these differs from the value that its life was given.
     [[nodiscard]] bool hasOtherSecrets(const Variables& secrets) const;
-    [[nodiscard]] rpc::ServiceState state() const { return standing_.state(); }
-    [[nodiscard]] rpc::ServiceInfo info() const;
+    [[nodiscard]] ServiceState state() const { return status_.state(); }
+    [[nodiscard]] ServiceInfo info() const;
     /// Its current life. Throws if it has none.
     [[nodiscard]] std::shared_ptr<Run> running() const;
     [[nodiscard]] ServiceLog& log() { return log_; }
-    [[nodiscard]] Turns& operations() { return operations_; }
+    [[nodiscard]] AsyncMutex& operations() { return operations_; }
 
     /// One that has ended by itself is up until it has let go of its port. This waits for that.
     Task<> finishLeaving();
@@ -42,7 +42,7 @@ public:
     Task<> suspend();
 
     /// Ends when it is healthy. Throws why it did not become so, with the end of its log.
-    Task<> becomesHealthy() { return standing_.verdict(); }
+    Task<> becomesHealthy() { return status_.verdict(); }
 
 private:
     /// It is told to stop; it leaves by itself.
@@ -58,7 +58,7 @@ private:
     void interrupt(Wish wish, std::string reason);
     [[nodiscard]] std::string withLastWords(const std::string& reason) const;
 
-    const Facilities& facilities_;
+    const DaemonContext& context_;
     Lives& lives_;
     const ServiceStore& store_;
     ServiceDefinition definition_;
@@ -77,12 +77,12 @@ private:
     std::shared_ptr<Run> run_;
     std::string lastWords_;
 
-    Standing standing_;
+    ServiceStatus status_;
     PublishedPort port_;
     ServiceLog log_;
-    Turns operations_;
+    AsyncMutex operations_;
     /// The wish has changed.
-    Latch nudged_;
+    AsyncEvent nudged_;
     TaskGroup health_;
     TaskGroup supervisor_;
 };

@@ -46,7 +46,7 @@ ServiceLog::Reader::~Reader() {
 }
 
 Task<std::string> ServiceLog::Reader::start() {
-    const Turns::Turn turn = co_await log_.disk_.take();
+    const AsyncMutex::Lock lock = co_await log_.disk_.lock();
     co_await log_.writePending();
     auto read = [this] { return log_.readEnd(); };
     unread_ = co_await log_.workers_.run(read);
@@ -89,7 +89,7 @@ void ServiceLog::append(std::string_view text) {
 Task<> ServiceLog::keepWriting() {
     while (!pending_.empty()) {
         {
-            const Turns::Turn turn = co_await disk_.take();
+            const AsyncMutex::Lock lock = co_await disk_.lock();
             co_await writePending();
         }
         co_await yieldToLoop(); // a waiting reader's turn

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "common/sys/path.hpp"
+#include "daemon/loop/async_mutex.hpp"
 #include "daemon/loop/task_group.hpp"
-#include "daemon/loop/turns.hpp"
 
 #include <cstdint>
 #include <optional>
@@ -34,7 +34,7 @@ public:
 
         ServiceLog& log_;
         std::string unread_;
-        Latch arrived_;
+        AsyncEvent arrived_;
     };
 
     ServiceLog(Loop& loop, Workers& workers, HostPath file);
@@ -59,7 +59,7 @@ private:
     bool writing_ = false;
     std::string pending_;
     std::set<Reader*> readers_;
-    Turns disk_;
+    AsyncMutex disk_;
     TaskGroup writer_;
 };
 

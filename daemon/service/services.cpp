@@ -18,7 +18,7 @@ JobSource refusalOf(const Error& error) {
 }
 
 Task<> takeDownInTurn(Service& service, std::optional<std::string>& failure) {
-    const Turns::Turn turn = co_await service.operations().take();
+    const AsyncMutex::Lock lock = co_await service.operations().lock();
     try {
         co_await service.takeDown();
     } catch (const Error& error) {
@@ -27,17 +27,16 @@ Task<> takeDownInTurn(Service& service, std::optional<std::string>& failure) {
     }
 }
 
-Task<rpc::ServiceUpResult> resultOnceHealthy(Service& service, bool changed) {
+Task<ServiceUpResult> resultOnceHealthy(Service& service, bool changed) {
     co_await service.becomesHealthy();
     const std::shared_ptr<Run> run = service.running();
-    co_return rpc::ServiceUpResult{service.info(), changed, describeGrants(run->job(), run->plan()),
-                                   run->plan().notices};
+    co_return ServiceUpResult{service.info(), changed, describeGrants(run->job(), run->plan()), run->plan().notices};
 }
 
 } // namespace
 
-Services::Services(const Facilities& facilities, Lives& lives, const ServiceStore& store)
-    : facilities_(facilities), lives_(lives), store_(store) {
+Services::Services(const DaemonContext& context, Lives& lives, const ServiceStore& store)
+    : context_(context), lives_(lives), store_(store) {
     for (StoredService& stored : store_.load()) {
         Service& service = add(std::move(stored.definition));
         try {
@@ -52,10 +51,10 @@ Services::Services(const Facilities& facilities, Lives& lives, const ServiceStor
 
 Service& Services::add(ServiceDefinition definition) {
     const std::string id = definition.manifest.id;
-    return services_.try_emplace(id, facilities_, lives_, store_, std::move(definition)).first->second;
+    return services_.try_emplace(id, context_, lives_, store_, std::move(definition)).first->second;
 }
 
-Task<> Services::propose(const rpc::ServiceUpRequest& request, Proposal& proposal) {
+Task<> Services::propose(const ServiceUpRequest& request, Proposal& proposal) {
     ServiceDefinition& wanted = proposal.definition;
     const auto knownPath =
         knows(request.service) ? std::optional(find(request.service).definition().path) : std::nullopt;
@@ -63,7 +62,7 @@ Task<> Services::propose(const rpc::ServiceUpRequest& request, Proposal& proposa
         wanted.path = findServiceDirectory(request, knownPath);
         wanted.manifest = loadServiceManifest(wanted.path);
     };
-    co_await facilities_.quick.run(readManifest);
+    co_await context_.quick.run(readManifest);
 
     // Naming it again, without the options, means it as it was brought up.
     if (const auto known = services_.find(wanted.manifest.id);
@@ -82,7 +81,7 @@ Task<> Services::propose(const rpc::ServiceUpRequest& request, Proposal& proposa
     }
     wanted.policyId = wanted.namedPolicy.value_or(wanted.manifest.policy.value_or("default"));
     auto readPolicy = [&] {
-        LoadedPolicy loaded = loadServicePolicy(facilities_.catalog, wanted.manifest, wanted.namedPolicy);
+        LoadedPolicy loaded = loadServicePolicy(context_.catalog, wanted.manifest, wanted.namedPolicy);
         wanted.policy = policyToJsonText(loaded.policy);
         wanted.policyId = loaded.policy.id;
         wanted.policyFiles = std::move(loaded.files);
@@ -94,7 +93,7 @@ Task<> Services::propose(const rpc::ServiceUpRequest& request, Proposal& proposa
             }
         }
     };
-    co_await facilities_.quick.run(readPolicy);
+    co_await context_.quick.run(readPolicy);
 }
 
 std::optional<Error> Services::conflictOf(const ServiceDefinition& wanted) const {
@@ -114,7 +113,7 @@ std::optional<Error> Services::conflictOf(const ServiceDefinition& wanted) const
 }
 
 Task<> Services::refuse(const Proposal& proposal, JobSource source) {
-    const auto run = std::make_shared<Run>(facilities_, std::move(source),
+    const auto run = std::make_shared<Run>(context_, std::move(source),
                                            RunOptions{proposal.definition.policyId, proposal.definition.manifest.id});
     lives_.begin(run);
     const bool started = co_await run->started();
@@ -125,7 +124,7 @@ Task<> Services::refuse(const Proposal& proposal, JobSource source) {
     throw Error(run->result().evidence.result.reason);
 }
 
-Task<rpc::ServiceUpResult> Services::up(rpc::ServiceUpRequest request) {
+Task<ServiceUpResult> Services::up(ServiceUpRequest request) {
     Proposal proposal;
     JobSource refusal;
     try {
@@ -145,13 +144,13 @@ Task<rpc::ServiceUpResult> Services::up(rpc::ServiceUpRequest request) {
     Service& service = add(proposal.definition);
     std::vector<std::string> warnings = std::move(proposal.warnings);
     const bool changed = co_await apply(service, std::move(proposal));
-    rpc::ServiceUpResult result = co_await resultOnceHealthy(service, changed);
+    ServiceUpResult result = co_await resultOnceHealthy(service, changed);
     result.notices.insert(result.notices.begin(), warnings.begin(), warnings.end());
     co_return result;
 }
 
 Task<bool> Services::apply(Service& service, Proposal proposal) {
-    const Turns::Turn turn = co_await service.operations().take();
+    const AsyncMutex::Lock lock = co_await service.operations().lock();
     co_await service.finishLeaving();
     if (const auto conflict = conflictOf(proposal.definition)) {
         const JobSource refusal = refusalOf(*conflict);
@@ -172,7 +171,7 @@ Task<bool> Services::apply(Service& service, Proposal proposal) {
         }
         // What runs is not given up for something that cannot.
         const JobSource source = [proposal] { return jobOf(proposal.definition, proposal.secrets); };
-        const PlannedJob planned = co_await planJob(facilities_, source);
+        const PlannedJob planned = co_await planJob(context_, source);
         if (planned.plan.refusal) {
             co_await refuse(proposal, source);
         }
@@ -185,7 +184,7 @@ Task<bool> Services::apply(Service& service, Proposal proposal) {
     co_return true;
 }
 
-Task<rpc::ServiceList> Services::down(rpc::ServiceDownRequest request) {
+Task<ServiceList> Services::down(ServiceDownRequest request) {
     if (!request.all && request.ids.empty()) {
         throw Error("no service was named", "give an id, or --all");
     }
@@ -195,13 +194,13 @@ Task<rpc::ServiceList> Services::down(rpc::ServiceDownRequest request) {
         chosen.push_back(&find(id));
     }
     for (auto& [id, service] : services_) {
-        if (request.all && service.state() != rpc::ServiceState::Stopped) {
+        if (request.all && service.state() != ServiceState::Stopped) {
             chosen.push_back(&service);
         }
     }
     // Together, so that their grace times overlap.
     std::optional<std::string> failure;
-    TaskGroup stops(facilities_.loop);
+    TaskGroup stops(context_.loop);
     for (Service* service : chosen) {
         stops.spawn(takeDownInTurn(*service, failure));
     }
@@ -209,15 +208,15 @@ Task<rpc::ServiceList> Services::down(rpc::ServiceDownRequest request) {
     if (failure) {
         throw Error(*failure);
     }
-    rpc::ServiceList list;
+    ServiceList list;
     std::ranges::transform(chosen, std::back_inserter(list.services), &Service::info);
     co_return list;
 }
 
-Task<rpc::ServiceUpResult> Services::restart(std::string id) {
+Task<ServiceUpResult> Services::restart(std::string id) {
     Service& service = find(id);
     {
-        const Turns::Turn turn = co_await service.operations().take();
+        const AsyncMutex::Lock lock = co_await service.operations().lock();
         co_await service.finishLeaving();
         if (stopping_) {
             throw Error("the daemon is stopping");
@@ -232,8 +231,8 @@ Task<rpc::ServiceUpResult> Services::restart(std::string id) {
     co_return co_await resultOnceHealthy(service, true);
 }
 
-std::vector<rpc::ServiceInfo> Services::list() const {
-    std::vector<rpc::ServiceInfo> infos;
+std::vector<ServiceInfo> Services::list() const {
+    std::vector<ServiceInfo> infos;
     infos.reserve(services_.size());
     for (const auto& [id, service] : services_) {
         infos.push_back(service.info());
@@ -257,7 +256,7 @@ Task<> Services::stop() {
     stopping_ = true;
     std::vector<Task<>> endings;
     for (auto& [id, service] : services_) {
-        const Turns::Turn turn = co_await service.operations().take();
+        const AsyncMutex::Lock lock = co_await service.operations().lock();
         endings.push_back(service.suspend());
     }
     for (Task<>& ending : endings) {

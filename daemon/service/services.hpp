@@ -9,13 +9,13 @@ namespace sandboxd {
 class Services {
 public:
     /// Starts those that were up when the daemon last ran.
-    Services(const Facilities& facilities, Lives& lives, const ServiceStore& store);
+    Services(const DaemonContext& context, Lives& lives, const ServiceStore& store);
 
-    Task<rpc::ServiceUpResult> up(rpc::ServiceUpRequest request);
-    Task<rpc::ServiceList> down(rpc::ServiceDownRequest request);
-    Task<rpc::ServiceUpResult> restart(std::string id);
+    Task<ServiceUpResult> up(ServiceUpRequest request);
+    Task<ServiceList> down(ServiceDownRequest request);
+    Task<ServiceUpResult> restart(std::string id);
 
-    [[nodiscard]] std::vector<rpc::ServiceInfo> list() const;
+    [[nodiscard]] std::vector<ServiceInfo> list() const;
     [[nodiscard]] bool knows(const std::string& id) const { return services_.contains(id); }
     /// Throws Error for an id that was never seen.
     [[nodiscard]] Service& find(const std::string& id);
@@ -31,14 +31,14 @@ private:
         std::vector<std::string> warnings;
     };
 
-    Task<> propose(const rpc::ServiceUpRequest& request, Proposal& proposal);
+    Task<> propose(const ServiceUpRequest& request, Proposal& proposal);
     [[nodiscard]] std::optional<Error> conflictOf(const ServiceDefinition& wanted) const;
     /// Records the refusal that `source` leads to, and throws it.
     Task<> refuse(const Proposal& proposal, JobSource source);
     Task<bool> apply(Service& service, Proposal proposal);
     Service& add(ServiceDefinition definition);
 
-    const Facilities& facilities_;
+    const DaemonContext& context_;
     Lives& lives_;
     const ServiceStore& store_;
     std::map<std::string, Service> services_;

@@ -1,18 +1,18 @@
 #include "tests/fuzz/targets.hpp"
 
+#include "common/document/document.hpp"
 #include "common/evidence/export_file.hpp"
 #include "common/json/codec.hpp"
 #include "common/policy/catalog.hpp"
-#include "common/policy/document.hpp"
 #include "common/rpc/run_messages.hpp"
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
 #include "common/text/text.hpp"
-#include "daemon/files/git_files.hpp"
-#include "daemon/net/allowlist.hpp"
-#include "daemon/net/http_parser.hpp"
-#include "daemon/net/tls_hello.hpp"
-#include "daemon/net/url.hpp"
+#include "daemon/egress/allowlist.hpp"
+#include "daemon/git/git_files.hpp"
+#include "daemon/http/http_parser.hpp"
+#include "daemon/http/tls_hello.hpp"
+#include "daemon/http/url.hpp"
 
 #include <algorithm>
 #include <map>

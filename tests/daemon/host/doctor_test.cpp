@@ -11,13 +11,13 @@
 namespace sandboxd::test {
 namespace {
 
-rpc::DoctorResult examined(const HostAbilities& abilities) {
+DoctorResult examined(const HostAbilities& abilities) {
     return examineHost(abilities, {.home = "/nonexistent"});
 }
 
-std::vector<std::string> failing(const std::vector<rpc::Finding>& findings) {
+std::vector<std::string> failing(const std::vector<Finding>& findings) {
     std::vector<std::string> lines;
-    for (const rpc::Finding& finding : findings) {
+    for (const Finding& finding : findings) {
         if (!finding.works) {
             lines.push_back(finding.name + ": " + finding.remedy.value_or(""));
         }
@@ -44,7 +44,7 @@ TEST_CASE("each usual broken host is told apart, with the command that mends it"
          }) {
         MadeUpHost files;
         files.add(HostPath("/proc/sys") / host.sysctl, FileKind::Regular, host.value);
-        const rpc::Finding finding = diagnoseRuntime(Runtime::Bwrap, host.failure, files);
+        const Finding finding = diagnoseRuntime(Runtime::Bwrap, host.failure, files);
         CHECK_FALSE(finding.works);
         CHECK_THAT(finding.reason.value_or(""), has(host.failure));
         CHECK_THAT(finding.remedy.value_or(""), has(host.remedy));
@@ -52,10 +52,10 @@ TEST_CASE("each usual broken host is told apart, with the command that mends it"
 }
 
 TEST_CASE("doctor names a mechanism for every control of an able host") {
-    const rpc::DoctorResult result = examined(ableHost());
+    const DoctorResult result = examined(ableHost());
     CHECK(result.ok);
     REQUIRE(result.controls.size() == enumNames<Control>().size());
-    for (const rpc::Finding& control : result.controls) {
+    for (const Finding& control : result.controls) {
         CAPTURE(control.name);
         CHECK(control.works);
         CHECK_FALSE(control.mechanism.value_or("").empty());
@@ -65,7 +65,7 @@ TEST_CASE("doctor names a mechanism for every control of an able host") {
 TEST_CASE("doctor judges each controller by itself") {
     HostAbilities host = ableHost();
     host.cpu = broken("delegation");
-    const rpc::DoctorResult result = examined(host);
+    const DoctorResult result = examined(host);
     CHECK(result.ok);
     CHECK(failing(result.controls) == std::vector<std::string>{"cpu: mend delegation"});
 }
@@ -73,7 +73,7 @@ TEST_CASE("doctor judges each controller by itself") {
 TEST_CASE("without bubblewrap doctor fails, and calls no control working") {
     HostAbilities host = ableHost();
     host.bwrap = missingBubblewrap();
-    const rpc::DoctorResult result = examined(host);
+    const DoctorResult result = examined(host);
     CHECK_FALSE(result.ok);
     CHECK(failing(result.runtimes) == std::vector<std::string>{"bwrap: sudo apt install bubblewrap"});
     CHECK(failing(result.controls).size() == result.controls.size());

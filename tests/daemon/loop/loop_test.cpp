@@ -28,7 +28,7 @@ Task<> fail() {
 
 TEST_CASE("stopping a group unwinds its tasks, and their cleanup still runs whole") {
     runLoop([](Loop& loop) -> Task<> {
-        Latch never(loop);
+        AsyncEvent never(loop);
         bool cleaned = false;
         TaskGroup group(loop);
         group.spawn(withCleanup(never.wait(), setAfter(5ms, cleaned)));
@@ -52,7 +52,7 @@ TEST_CASE("work past its time limit is cancelled, and a failure within it comes 
 
 TEST_CASE("a latch wakes its waiters, or times out") {
     runLoop([](Loop& loop) -> Task<> {
-        Latch latch(loop);
+        AsyncEvent latch(loop);
         const bool early = co_await latch.waitFor(1ms);
         CHECK_FALSE(early);
         TaskGroup group(loop);

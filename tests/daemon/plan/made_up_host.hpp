@@ -51,11 +51,11 @@ private:
     std::map<HostPath, Node> nodes_;
 };
 
-inline rpc::Finding working(const char* name) {
+inline Finding working(const char* name) {
     return {.name = name, .works = true, .mechanism = std::string("by ") + name};
 }
 
-inline rpc::Finding broken(const char* name) {
+inline Finding broken(const char* name) {
     return {.name = name, .reason = std::string("no ") + name, .remedy = std::string("mend ") + name};
 }
 

@@ -115,14 +115,14 @@ Planned generated(unsigned seed) {
     Dice dice(seed);
     Planned made{.job = {.loaded = {generatedPolicy(dice)}}, .host = ableHost()};
     HostAbilities& host = made.host;
-    for (rpc::Finding* ability :
+    for (Finding* ability :
          {&host.bwrap, &host.unshare, &host.memory, &host.processes, &host.cpu, &host.seccomp, &host.landlock}) {
         if (dice.oneIn(7)) {
             *ability = broken("ability");
         }
     }
     host.realRoot = dice.oneIn(5);
-    rpc::RunRequest& request = made.job.request;
+    RunRequest& request = made.job.request;
     request.command = {"true"};
     request.cwd = dice.pick(Names{"/home/u/app", "/home/u", "/srv"});
     request.runtime = dice.oneIn(4) ? Runtime::Unshare : Runtime::Bwrap;
@@ -226,7 +226,7 @@ TEST_CASE("a control is effective exactly when the plan has a mechanism behind i
         }
         for (const Control control : enumValues<Control>()) {
             CAPTURE(nameOf(control));
-            const rpc::ControlFate& fate = made.plan.fate(control);
+            const ControlFate& fate = made.plan.fate(control);
             REQUIRE(fate.effective == isBacked(control, made));
             REQUIRE(fate.effective == fate.mechanism.has_value());
             REQUIRE(fate.effective != fate.reason.has_value());
@@ -267,7 +267,7 @@ TEST_CASE("nothing starts and nothing is effective when the runtime does not wor
             return false;
         }
         REQUIRE(made.plan.refusal);
-        REQUIRE(std::ranges::none_of(made.plan.controls, &rpc::ControlFate::effective));
+        REQUIRE(std::ranges::none_of(made.plan.controls, &ControlFate::effective));
         return true;
     });
 }

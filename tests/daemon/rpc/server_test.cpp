@@ -57,7 +57,7 @@ public:
     std::atomic<std::size_t> notified = 0;
 
 private:
-    Task<Sample> act(Sample order, Caller& caller, Latch& released) {
+    Task<Sample> act(Sample order, Caller& caller, AsyncEvent& released) {
         ++started;
         if (order.text == "fail") {
             throw Error("it broke", "mend it");
@@ -88,7 +88,7 @@ private:
     }
 
     Task<> serve(Loop& loop, Fd listener, Clock::duration grace, uid_t owner) {
-        Latch released(loop);
+        AsyncEvent released(loop);
         Dispatcher dispatcher;
         dispatcher.bind(echoMethod, [](const Sample& sample, Caller&) -> Task<Sample> { co_return sample; });
         dispatcher.bind(actMethod,

@@ -1,0 +1,72 @@
+#include "common/document/document_file.hpp"
+
+#include "common/document/document.hpp"
+#include "common/sys/file.hpp"
+#include "common/text/text.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <fcntl.h>
+
+namespace sandboxd::document {
+namespace {
+
+constexpr std::array<std::string_view, 3> documentExtensions{".yaml", ".yml", ".json"};
+
+/// `open` takes the flags. The type is checked first, since even opening a device can have effects.
+std::string readRegular(const HostPath& file, const auto& open) {
+    const auto regular = [&](Fd opened) {
+        if (!S_ISREG(statOf(opened.get()).st_mode)) {
+            throw Error(printable(file.native()) + " is not a regular file", "put the text in one");
+        }
+        return opened;
+    };
+    regular(open(O_PATH));
+    return readAll(regular(open(O_RDONLY | O_NONBLOCK | O_NOCTTY)).get(), printable(file.native()), maxFileBytes);
+}
+
+} // namespace
+
+std::optional<HostPath> findFile(const HostPath& directory, const std::string& stem) {
+    std::optional<HostPath> found;
+    for (const std::string_view extension : documentExtensions) {
+        const std::string file = (directory / stem).native() + std::string(extension);
+        struct stat status{};
+        if (::lstat(file.c_str(), &status) < 0) {
+            // To pass over a folder that cannot be searched could pick a laxer policy of the same name.
+            if (errno == EACCES && ::stat(directory.c_str(), &status) == 0) {
+                throw SystemError(EACCES, "look into", printable(directory.native()));
+            }
+            continue;
+        }
+        if (found) {
+            throw Error(printable("both " + found->native() + " and " + file + " exist"), "remove one of them");
+        }
+        found = file;
+    }
+    return found;
+}
+
+bool hasDocumentExtension(const HostPath& file) {
+    return std::ranges::find(documentExtensions, file.extension().native()) != documentExtensions.end();
+}
+
+std::string readTrustedFile(const HostPath& file) {
+    return readRegular(file, [&](int flags) { return openFile(file, flags); });
+}
+
+std::string readUntrustedFile(const HostPath& file) {
+    std::error_code failure;
+    const HostPath directory = std::filesystem::canonical(file.parent_path(), failure);
+    const HostPath target = std::filesystem::canonical(file, failure);
+    if (failure || directory.empty() || !isWithin(target.native(), directory.native())) {
+        throw Error(printable(file.native()) + " is a link that leads to no file in its directory",
+                    "put the file itself there");
+    }
+    const Fd base = openFile(directory, O_PATH | O_DIRECTORY);
+    const HostPath relative = pathBelow(target.native(), directory.native());
+    return readRegular(file, [&](int flags) { return openBeneath(base.get(), relative, flags); });
+}
+
+} // namespace sandboxd::document

@@ -1,0 +1,1 @@
+sandboxd_library(daemon_artifacts PUBLIC daemon_tree)

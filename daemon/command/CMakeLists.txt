@@ -1,0 +1,1 @@
+sandboxd_library(daemon_command PUBLIC daemon_report)

@@ -1,0 +1,1 @@
+sandboxd_library(daemon_git PUBLIC daemon_tree)

@@ -1,0 +1,38 @@
+#include "daemon/git/git_outside.hpp"
+
+#include "daemon/git/git_files.hpp"
+
+#include <unistd.h>
+
+namespace sandboxd::files {
+
+std::optional<HostPath> repositoryThatClaims(const HostPath& project, const HostPath& gitDirectory) {
+    HostPath repository = gitDirectory;
+    if (const auto common = followGitPointer(gitDirectory / "commondir")) {
+        if (*common / "worktrees" != gitDirectory.parent_path() ||
+            followGitPointer(gitDirectory / "gitdir") != project / ".git") {
+            return std::nullopt;
+        }
+        repository = *common;
+    } else if (configuredWorktree(gitDirectory) != project) {
+        return std::nullopt;
+    }
+    const bool real =
+        ::access((repository / "HEAD").c_str(), F_OK) == 0 && ::access((repository / "objects").c_str(), F_OK) == 0;
+    // One that holds the project would bring in the project's neighbours.
+    return real && !isWithin(project.native(), repository.native()) ? std::optional(repository) : std::nullopt;
+}
+
+std::optional<HostPath> configuredWorktree(const HostPath& gitDirectory) {
+    std::optional<HostPath> named;
+    for (const char* file : {"config", "config.worktree"}) {
+        for (const auto& [key, value] : parseGitConfig(readGitFile(gitDirectory / file))) {
+            if (key == "core.worktree") {
+                named = gitDirectory / value;
+            }
+        }
+    }
+    return named ? canonicalIfExists(*named) : std::nullopt;
+}
+
+} // namespace sandboxd::files

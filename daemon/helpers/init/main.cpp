@@ -1,0 +1,144 @@
+// sandboxd-init is process 1 of a sandbox.
+//
+// It starts a process only on an explicit message, reports true exit statuses, and hands out sockets of the sandbox's
+// network. It ends when the first process does or the channel closes, and the kernel then kills all that is left.
+
+#include "common/sys/error.hpp"
+#include "common/sys/file.hpp"
+#include "common/sys/process.hpp"
+#include "common/sys/unix_socket.hpp"
+#include "daemon/helpers/helper.hpp"
+#include "daemon/helpers/init/starter.hpp"
+#include "daemon/helpers/landlock.hpp"
+
+#include <array>
+#include <csignal>
+#include <fcntl.h>
+#include <malloc.h>
+#include <map>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+namespace sandboxd::jail {
+namespace {
+
+constexpr int standardStreams = 3;
+
+Fd watchChildren() {
+    sigset_t signals;
+    ::sigemptyset(&signals);
+    ::sigaddset(&signals, SIGCHLD);
+    checked(::sigprocmask(SIG_SETMASK, &signals, nullptr), "block SIGCHLD");
+    return Fd(checked(::signalfd(-1, &signals, SFD_CLOEXEC), "watch for SIGCHLD"));
+}
+
+void sendSockets(int family) {
+    std::vector<Fd> sockets;
+    std::vector<int> numbers;
+    while (sockets.size() < maxDescriptorsPerMessage / 2) {
+        Fd socket(::socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+        if (!socket) {
+            break;
+        }
+        numbers.push_back(sockets.emplace_back(std::move(socket)).get());
+    }
+    report(MessageType::Sockets, 0, family, numbers);
+}
+
+class Init {
+public:
+    explicit Init(InitSpec spec) : starter_(std::move(spec)), children_(watchChildren()) {}
+
+    void serve() {
+        std::array<pollfd, 2> watched{{{children_.get(), POLLIN, 0}, {channelDescriptor, POLLIN, 0}}};
+        while (!finished_) {
+            checked(TEMP_FAILURE_RETRY(::poll(watched.data(), watched.size(), -1)), "wait");
+            if (watched[0].revents != 0) {
+                reap();
+            } else {
+                obey(nextMessage());
+            }
+        }
+    }
+
+private:
+    void obey(Message message) {
+        if (message.type == MessageType::Start) {
+            start(std::move(message));
+        } else if (message.type == MessageType::OpenSockets) {
+            sendSockets(message.value);
+        } else if (const auto found = groups_.find(message.subject); found != groups_.end()) {
+            ::kill(-found->second, message.value);
+        }
+    }
+
+    void start(Message message) {
+        const auto process = readDocument<ProcessSpec>(message.descriptors.at(0).get());
+        for (int stream = 0; stream < standardStreams; ++stream) {
+            checked(::dup2(message.descriptors.at(static_cast<std::size_t>(stream) + 1).get(), stream), "set a stream");
+        }
+        // The listener needs a free descriptor below the workload's own limit.
+        message.descriptors.clear();
+        const StartOutcome outcome = starter_.start(process);
+        // The numbers stay taken, by something harmless, so that nothing else is ever passed on under them.
+        for (int stream = 0; stream < standardStreams; ++stream) {
+            checked(::dup3(children_.get(), stream, O_CLOEXEC), "let go of a stream");
+        }
+        if (outcome.type == MessageType::Started) {
+            groups_.emplace(message.subject, outcome.pid);
+        }
+        report(outcome.type, message.subject, outcome.error,
+               outcome.listener ? std::vector{outcome.listener.get()} : std::vector<int>());
+    }
+
+    void reap() {
+        signalfd_siginfo ignored{};
+        checked(::read(children_.get(), &ignored, sizeof ignored), "read SIGCHLD");
+        int status = 0;
+        for (pid_t pid = 0; (pid = ::waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
+            std::erase_if(groups_, [&](const auto& group) {
+                if (group.second == pid) {
+                    report(MessageType::Exited, group.first, status);
+                    finished_ = finished_ || group.first == 0;
+                }
+                return group.second == pid;
+            });
+        }
+    }
+
+    Starter starter_;
+    Fd children_;
+    /// Each started process leads a group.
+    std::map<std::uint32_t, pid_t> groups_;
+    bool finished_ = false;
+};
+
+void runInit() {
+    checked(::close_range(channelDescriptor + 1, ~0U, 0), "close inherited descriptors");
+    checked(::prctl(PR_SET_PDEATHSIG, SIGKILL), "follow the spawner");
+    checked(::prctl(PR_SET_NAME, "sandboxd-init"), "set the name");
+    ::umask(022);
+
+    auto spec = readDocument<InitSpec>(expect(MessageType::Configure).descriptors.at(0).get());
+    if (spec.confinement.closeAbstractSockets) {
+        closeAbstractSockets();
+    }
+    Init init(std::move(spec));
+    // This closes our memory and descriptors to the workload, which has our uid.
+    checked(::prctl(PR_SET_DUMPABLE, 0), "hide the init");
+    report(MessageType::Ready, 0, 0,
+           {openPidfd(::getpid()).get(), openFile("/dev/pts", O_PATH | O_DIRECTORY).get(),
+            Fd(checked(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), "make a socket")).get()});
+    ::malloc_trim(0);
+    init.serve();
+}
+
+} // namespace
+} // namespace sandboxd::jail
+
+int main() {
+    return sandboxd::jail::runHelper(sandboxd::jail::runInit);
+}

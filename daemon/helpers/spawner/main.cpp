@@ -1,0 +1,125 @@
+// sandboxd-spawner makes one sandbox, and then keeps it.
+//
+// It builds the root in a user and mount namespace of its own, starts the runtime in the cgroup's `work/`, and waits.
+// As long as it lives, so does the cgroup with its counters. When the daemon closes the channel, or dies, it kills
+// the sandbox and leaves.
+
+#include "common/sys/error.hpp"
+#include "common/sys/file.hpp"
+#include "daemon/helpers/helper.hpp"
+#include "daemon/helpers/spawner/remount.hpp"
+#include "daemon/helpers/spawner/root_builder.hpp"
+#include "daemon/helpers/spawner/runtimes.hpp"
+#include "daemon/helpers/spawner/user_namespace.hpp"
+
+#include <csignal>
+#include <fcntl.h>
+#include <grp.h>
+#include <linux/keyctl.h>
+#include <linux/sched.h>
+#include <malloc.h>
+#include <sys/mount.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+namespace sandboxd::jail {
+namespace {
+
+/// Any id but 0, so that bubblewrap starts without capabilities whoever the daemon is.
+constexpr std::uint32_t stagingId = 1000;
+
+/// Owns the runtime's process and, as their reaper, whatever that leaves.
+class Descendants {
+public:
+    explicit Descendants(pid_t child) : child_(child) {}
+    Descendants(const Descendants&) = delete;
+    Descendants& operator=(const Descendants&) = delete;
+    ~Descendants() {
+        ::kill(child_, SIGKILL);
+        // bubblewrap's own child waits for a word from it before it learns to die with it.
+        ::kill(-child_, SIGKILL);
+        while (::wait(nullptr) > 0) {
+        }
+    }
+
+private:
+    pid_t child_;
+};
+
+void leaveSessionKeyring() {
+    // Any other failure means that keyrings are out of reach for the workload too.
+    if (::syscall(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING, nullptr) < 0 && errno != ENOSYS && errno != EPERM) {
+        throw Error(SystemError(errno, "give the sandbox a keyring of its own").what(),
+                    "raise the sysctl kernel.keys.maxkeys, or set syscalls.profile to strict");
+    }
+}
+
+/// Namespaces are charged to the host's user, so one sandbox could use them up for all. Containers may refuse this.
+void boundNamespaces() {
+    const Fd limits(::open("/proc/sys/user", O_PATH | O_CLOEXEC));
+    for (const char* kind : {"user", "mnt", "pid", "ipc", "uts", "cgroup", "net"}) {
+        const std::string name = std::string("max_") + kind + "_namespaces";
+        const Fd limit(::openat(limits.get(), name.c_str(), O_WRONLY | O_CLOEXEC));
+        std::ignore = ::write(limit.get(), "128", 3);
+    }
+}
+
+pid_t launch(const JailSpec& spec, const Fd& bubblewrap, const Fd& init) {
+    const Message message = expect(MessageType::Launch);
+    clone_args arguments{.flags = static_cast<std::uint64_t>(birthNamespaces(spec.runtime)), .exit_signal = SIGCHLD};
+    if (message.descriptors.size() > 1) {
+        mountCgroup(message.descriptors[1].get());
+        arguments.flags |= CLONE_INTO_CGROUP;
+        arguments.cgroup = static_cast<std::uint64_t>(message.descriptors[1].get());
+    }
+    // Container runtimes often refuse clone3, and only a cgroup needs it.
+    const long child = checked(arguments.cgroup != 0 ? ::syscall(SYS_clone3, &arguments, sizeof arguments)
+                                                     : ::syscall(SYS_clone, arguments.flags | SIGCHLD, 0, 0, 0, 0),
+                               "start the runtime");
+    if (child != 0) {
+        return static_cast<pid_t>(child);
+    }
+    checked(::dup2(message.descriptors.at(0).get(), channelDescriptor), "pass the channel on");
+    if (spec.runtime == Runtime::Bwrap) {
+        checked(::setpgid(0, 0), "make a process group");
+        execBubblewrap(spec, bubblewrap.get(), init.get());
+    }
+    execUnshared(spec, init.get());
+}
+
+pid_t makeSandbox(const JailSpec& spec) {
+    ::umask(0);
+    std::ignore = ::setgroups(0, nullptr); // only root may
+    if (spec.ownKeyring) {
+        leaveSessionKeyring();
+    }
+    enterUserNamespace(CLONE_NEWNS, stagingId);
+    boundNamespaces(); // of the namespace just entered, and never the host's
+    checked(::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "make the mounts private");
+    checked(::prctl(PR_SET_CHILD_SUBREAPER, 1), "adopt the sandbox's processes");
+
+    const Fd init = openFile(std::filesystem::read_symlink("/proc/self/exe").replace_filename("sandboxd-init"), O_PATH);
+    const Fd bubblewrap = spec.runtime == Runtime::Bwrap ? openFile(spec.bubblewrap, O_PATH) : Fd();
+    buildRoot(spec);
+    report(MessageType::Built);
+    return launch(spec, bubblewrap, init);
+}
+
+void keepSandbox() {
+    const auto spec = readDocument<JailSpec>(expect(MessageType::Build).descriptors.at(0).get());
+    const Descendants sandbox(makeSandbox(spec));
+    ::malloc_trim(0);
+    // A failure here ends the sandbox.
+    for (Message message = nextMessage(); message.type == MessageType::CoverAgain; message = nextMessage()) {
+        coverAgain(spec, message.descriptors.at(0).get());
+    }
+}
+
+} // namespace
+} // namespace sandboxd::jail
+
+int main() {
+    return sandboxd::jail::runHelper(sandboxd::jail::keepSandbox);
+}

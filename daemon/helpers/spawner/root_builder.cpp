@@ -1,0 +1,194 @@
+#include "daemon/helpers/spawner/root_builder.hpp"
+
+#include "common/sys/error.hpp"
+#include "common/sys/file.hpp"
+#include "common/sys/unix_socket.hpp"
+#include "daemon/helpers/helper.hpp"
+#include "daemon/helpers/spawner/mount_calls.hpp"
+#include "daemon/helpers/spawner/stage.hpp"
+
+#include <algorithm>
+#include <fcntl.h>
+#include <unistd.h>
+
+namespace sandboxd::jail {
+namespace {
+
+struct Source {
+    /// A detached mount for a Bind or a Device, and the directory itself for a View or an Overlay.
+    Fd file;
+    bool isDirectory = true;
+};
+
+Source openSource(const RootEntry& entry) {
+    if (!entry.identity || entry.kind == EntryKind::Mask) {
+        return {};
+    }
+    Fd file = openWithoutLinks(entry.source, O_PATH);
+    const struct stat status = statOf(file.get());
+    if (FileIdentity{status.st_dev, status.st_ino} != *entry.identity) {
+        throw Error(entry.source + " was replaced while the sandbox was being made", "try again");
+    }
+    if (entry.kind == EntryKind::Device) {
+        file = copyTree(file.get(), deviceMount);
+    } else if (entry.kind == EntryKind::Bind) {
+        file = copyTree(file.get(), entry.writable ? writableMount : readOnlyMount);
+    }
+    return {std::move(file), S_ISDIR(status.st_mode)};
+}
+
+bool isDirectory(const Fd& file) {
+    return S_ISDIR(statOf(file.get()).st_mode);
+}
+
+class RootBuilder {
+public:
+    RootBuilder(const JailSpec& spec, std::vector<Source> sources)
+        : entries_(spec.root), sources_(std::move(sources)), stage_(spec.scratchBytes) {}
+
+    void build() {
+        // A View has the skeleton as its top layer, which must be complete before the View is mounted.
+        forEach([this](std::uint32_t index) { draw(index); });
+        forEach([this](std::uint32_t index) { mount(index); });
+        stage_.seal();
+    }
+
+private:
+    template <typename Step>
+    void forEach(Step step) {
+        for (std::uint32_t index = 0; index < entries_.size(); ++index) {
+            try {
+                step(index);
+            } catch (const Error& error) {
+                throw Error("cannot set up " + entries_[index].inside.string() + " in the sandbox: " + error.what());
+            }
+        }
+    }
+
+    void draw(std::uint32_t index) {
+        const RootEntry& entry = entries_[index];
+        switch (entry.kind) {
+        case EntryKind::File:
+            writeAll(openFile(stage_.draw(entry.inside, 0), O_WRONLY | O_CREAT | O_EXCL, 0644).get(), entry.source,
+                     "it");
+            break;
+        case EntryKind::Link:
+            checked(::symlink(entry.source.c_str(), stage_.draw(entry.inside, 0).c_str()), "link it");
+            break;
+        case EntryKind::EgressSocket:
+            report(MessageType::Listening, index, 0, {listenUnix(stage_.draw(entry.inside, 0)).get()});
+            break;
+        case EntryKind::Mask:
+            break;
+        default:
+            stage_.draw(entry.inside, sources_[index].isDirectory ? S_IFDIR : S_IFREG);
+        }
+    }
+
+    void mount(std::uint32_t index) {
+        const Fd tree = treeFor(index);
+        if (!tree) {
+            return;
+        }
+        const Fd mountPoint = stage_.reach(entries_[index].inside, sources_[index].isDirectory);
+        try {
+            attach(tree.get(), mountPoint.get());
+        } catch (const SystemError&) {
+            if (isDirectory(mountPoint) != isDirectory(tree)) {
+                throw Error("one of it and its mount point is a directory, and the other is not");
+            }
+            throw;
+        }
+    }
+
+    Fd treeFor(std::uint32_t index) {
+        const RootEntry& entry = entries_[index];
+        switch (entry.kind) {
+        case EntryKind::Bind:
+        case EntryKind::Device:
+            return std::move(sources_[index].file);
+        case EntryKind::View:
+            return view(index);
+        case EntryKind::Overlay:
+            return overlay(index);
+        case EntryKind::Scratch:
+            return scratch(index);
+        case EntryKind::Mask:
+            return Stage::mask(isDirectory(stage_.reach(entry.inside, false)));
+        case EntryKind::Terminals:
+            return newFileSystem("devpts", {"ptmxmode=0666", "mode=0620", "max=128"},
+                                 MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC);
+        default:
+            return {};
+        }
+    }
+
+    Fd scratch(std::uint32_t index) {
+        const std::string& path = entries_[index].inside.string();
+        const Fd directory = stage_.newScratch(path.ends_with("/tmp") || path == "/dev/shm" ? 01777 : 0755);
+        report(MessageType::Storage, index, 0, {directory.get()});
+        return copyTree(directory.get(), writableMount);
+    }
+
+    Fd view(std::uint32_t index) {
+        const Fd top = stage_.reach(entries_[index].inside, true);
+        try {
+            return newFileSystem(
+                "overlay",
+                {"userxattr", "lowerdir=" + procPath(top.get()) + ':' + procPath(sources_[index].file.get())},
+                readOnlyMount);
+        } catch (const SystemError&) {
+            report(MessageType::ViewSkipped, index);
+            return {};
+        }
+    }
+
+    Fd overlay(std::uint32_t index) {
+        const Fd& lower = sources_[index].file;
+        const Fd changes = stage_.newScratch(statOf(lower.get()).st_mode & ACCESSPERMS);
+        // An entry that is not `writable` in place was planned as a copy.
+        if (entries_[index].writable) {
+            const Fd work = stage_.newScratch(0700);
+            Fd tree = tryOverlay(lower, changes, work);
+            if (tree) {
+                report(MessageType::Storage, index, 0, {changes.get()});
+                return tree;
+            }
+        }
+        report(MessageType::CopyWanted, index, 0, {changes.get()});
+        expect(MessageType::Copied);
+        return copyTree(changes.get(), writableMount);
+    }
+
+    static Fd tryOverlay(const Fd& lower, const Fd& upper, const Fd& work) {
+        try {
+            return newFileSystem("overlay",
+                                 {"userxattr", "lowerdir=" + procPath(lower.get()), "upperdir=" + procPath(upper.get()),
+                                  "workdir=" + procPath(work.get())},
+                                 writableMount);
+        } catch (const SystemError&) {
+            return {};
+        }
+    }
+
+    const std::vector<RootEntry>& entries_;
+    std::vector<Source> sources_;
+    Stage stage_;
+};
+
+} // namespace
+
+void buildRoot(const JailSpec& spec) {
+    std::vector<Source> sources;
+    std::ranges::transform(spec.root, std::back_inserter(sources), openSource);
+    RootBuilder(spec, std::move(sources)).build();
+}
+
+void mountCgroup(int directory) {
+    // The descriptor belongs to the daemon's mount namespace, from which nothing can be copied.
+    const Fd source = openWithoutLinks(std::filesystem::read_symlink(procPath(directory)), O_PATH | O_DIRECTORY);
+    const Fd mountPoint = openWithoutLinks(std::string(stagedRoot) + cgroupMountPoint, O_PATH | O_DIRECTORY);
+    attach(copyTree(source.get(), readOnlyMount).get(), mountPoint.get());
+}
+
+} // namespace sandboxd::jail

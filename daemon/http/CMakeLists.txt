@@ -1,0 +1,1 @@
+sandboxd_library(daemon_http PUBLIC daemon_relay PRIVATE OpenSSL::SSL)

@@ -1,0 +1,71 @@
+#pragma once
+
+#include "common/policy/control.hpp"
+#include "common/sys/path.hpp"
+
+#include <boost/describe/class.hpp>
+#include <cstdint>
+#include <map>
+
+// What a caller asks for.
+namespace sandboxd {
+
+/// How the workload's streams reach the caller.
+/// - Capture: `stdin` is in the request, and `stdout` and `stderr` are in the result.
+/// - Descriptors: `run.started` brings three pipes: stdin's write end, and the read ends of stdout and stderr.
+///   With a terminal, all output is on stdout.
+BOOST_DEFINE_ENUM_CLASS(Io, Capture, Descriptors)
+
+struct TerminalSize {
+    std::uint16_t rows = 24;
+    std::uint16_t columns = 80;
+};
+BOOST_DESCRIBE_STRUCT(TerminalSize, (), (rows, columns))
+
+struct TerminalRequest : TerminalSize {
+    /// The workload's TERM.
+    std::string type = "xterm";
+};
+BOOST_DESCRIBE_STRUCT(TerminalRequest, (TerminalSize), (type))
+
+struct MountRequest {
+    MountMode mode = MountMode::ReadOnly;
+    HostPath host;
+    std::optional<SandboxPath> inside;
+};
+BOOST_DESCRIBE_STRUCT(MountRequest, (), (mode, host, inside))
+
+/// What `run` and `exec` share.
+struct CommandRequest {
+    std::vector<std::string> command;
+    /// Where the command starts, inside. A relative one is below where it would have started.
+    std::optional<std::string> workdir;
+    /// Each is "NAME=VALUE", or "NAME" for its value in `callerEnvironment`.
+    std::vector<std::string> environment;
+    /// The daemon takes from it only what was asked for by name and the policy admits.
+    std::map<std::string, std::string> callerEnvironment;
+    std::optional<std::uint64_t> timeoutSeconds;
+    std::optional<TerminalRequest> terminal;
+    Io io = Io::Capture;
+    std::optional<std::string> stdin_;
+};
+BOOST_DESCRIBE_STRUCT(CommandRequest, (),
+                      (command, workdir, environment, callerEnvironment, timeoutSeconds, terminal, io, stdin_))
+
+struct RunRequest : CommandRequest {
+    /// An id or a file.
+    std::optional<std::string> policy;
+    /// The caller's directory: the project, and the base of relative host paths.
+    std::optional<HostPath> cwd;
+    /// A manifest's directory. `command` then holds further arguments.
+    std::optional<HostPath> workload;
+    std::vector<MountRequest> mounts;
+    std::optional<HostPath> out;
+    std::vector<std::uint16_t> publish;
+    Runtime runtime = Runtime::Bwrap;
+    /// For a trusted command: what the policy would deny is let through and recorded, and egress is open.
+    bool learn = false;
+};
+BOOST_DESCRIBE_STRUCT(RunRequest, (CommandRequest), (policy, cwd, workload, mounts, out, publish, runtime, learn))
+
+} // namespace sandboxd

@@ -1,0 +1,1 @@
+sandboxd_library(daemon_relay PUBLIC daemon_loop)

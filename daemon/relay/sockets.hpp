@@ -1,0 +1,37 @@
+#pragma once
+
+#include "common/sys/fd.hpp"
+#include "daemon/loop/task.hpp"
+#include "daemon/relay/ip_address.hpp"
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+namespace sandboxd::net {
+
+/// Gives a new, non-blocking TCP socket of AF_INET or AF_INET6, which belongs to one network namespace.
+using SocketSource = std::function<Task<Fd>(int family)>;
+
+/// The SocketSource of the daemon's own network.
+Task<Fd> hostSocket(int family);
+
+/// Makes an AF_INET socket listen on 127.0.0.1. A port in use is a SystemError with EADDRINUSE.
+Fd listenOnLoopback(Fd socket, std::uint16_t port);
+Fd listenOnHostLoopback(std::uint16_t port);
+
+/// The port that a TCP socket is bound to.
+std::uint16_t localPort(int socket);
+
+/// AsyncMutex off TCP's wait for a full segment. A Unix socket, whose buffer never grows by itself, gets a larger one.
+void tuneForRelay(int socket);
+
+Task<Fd> dialAddress(Loop& loop, SocketSource source, IpAddress address, std::uint16_t port);
+
+/// Connects to 127.0.0.1, or else ::1, in the namespace of `source`.
+Task<Fd> dialLoopback(Loop& loop, SocketSource source, std::uint16_t port);
+
+/// Connects to the socket `name` in a directory that a workload can write. Refuses a link or any other kind of file.
+Task<Fd> dialUnixSocket(Loop& loop, int directory, std::string name);
+
+} // namespace sandboxd::net

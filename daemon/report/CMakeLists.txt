@@ -1,0 +1,1 @@
+sandboxd_library(daemon_report PUBLIC daemon_launch daemon_evidence daemon_egress)

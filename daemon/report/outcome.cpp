@@ -1,0 +1,144 @@
+#include "daemon/report/outcome.hpp"
+
+#include "daemon/egress/allow_advice.hpp"
+#include "daemon/report/recorder.hpp"
+
+#include <algorithm>
+#include <csignal>
+#include <cstring>
+#include <fmt/format.h>
+#include <sys/wait.h>
+#include <system_error>
+
+namespace sandboxd {
+namespace {
+
+using evidence::Status;
+using evidence::Verdict;
+
+constexpr int exitOutputCut = 123;
+constexpr int exitTimeout = 124;
+constexpr int exitNotExecutable = 126;
+constexpr int exitNotFound = 127;
+constexpr int exitSignalBase = 128;
+constexpr std::size_t maxDenialsTold = 8;
+
+void recordExit(const Ending& ending, evidence::Record& record) {
+    evidence::Result& result = record.result;
+    if (ending.execError) {
+        const bool missing = ending.execError == ENOENT;
+        result.exitCode = missing ? exitNotFound : exitNotExecutable;
+        result.reason = fmt::format("{}: {}", record.workload.command.front(),
+                                    missing ? "not found in the sandbox; `sandboxctl plan` shows what is mounted"
+                                            : std::generic_category().message(*ending.execError));
+    } else if (const int status = ending.waitStatus.value_or(SIGKILL); WIFSIGNALED(status)) {
+        const char* name = ::sigabbrev_np(WTERMSIG(status));
+        result.signal = WTERMSIG(status);
+        result.exitCode = exitSignalBase + WTERMSIG(status);
+        result.reason = name != nullptr ? fmt::format("killed by SIG{}", name)
+                                        : fmt::format("killed by signal {}", WTERMSIG(status));
+    } else {
+        result.exitCode = WEXITSTATUS(status);
+        result.reason = fmt::format("exited with code {}", WEXITSTATUS(status));
+    }
+}
+
+Verdict verdictOf(const evidence::Record& record) {
+    if (record.status == Status::Timeout) {
+        return Verdict::Timeout;
+    }
+    if (!record.policy.unsupportedControls.empty()) {
+        return Verdict::ControlsMissing;
+    }
+    return record.status == Status::Failed ? Verdict::Failed : Verdict::Contained;
+}
+
+bool isDenial(const evidence::Violation& violation) {
+    return violation.control == Control::Syscalls || violation.control == Control::Network;
+}
+
+/// A limit that was hit is always told. A denial is told when the run failed, since programs probe and carry on.
+void tellViolations(bool failed, RunResult& result) {
+    std::size_t denials = 0;
+    for (const evidence::Violation& violation : result.evidence.violations) {
+        if (!isDenial(violation) || (failed && ++denials <= maxDenialsTold)) {
+            result.errors.push_back(describeViolation(violation));
+        }
+    }
+    if (denials > maxDenialsTold) {
+        result.errors.push_back(
+            fmt::format("and {} more; see: sandboxctl evidence show {}", denials - maxDenialsTold, result.runId));
+    }
+}
+
+/// Clients drop the body of a refused CONNECT, so most users would never see the lines that are in it.
+void tellHowToAllowEgress(RunResult& result) {
+    const evidence::Record& record = result.evidence;
+    const auto first = std::ranges::find_if(record.violations, [](const evidence::Violation& violation) {
+        return violation.control == Control::Network && violation.allowWith;
+    });
+    if (first != record.violations.end()) {
+        result.errors.push_back(fmt::format("these lines allow {}. {}", first->target,
+                                            net::allowAdvice(record.policy.id, first->allowWith.value_or(""))));
+    }
+}
+
+} // namespace
+
+void recordEnding(const Ending& ending, evidence::Record& record) {
+    record.notices.insert(record.notices.end(), ending.failures.begin(), ending.failures.end());
+    if (ending.refusal) {
+        record.status = ending.cancellation ? Status::Cancelled : Status::Blocked;
+        record.verdict = Verdict::NotExecuted;
+        record.result.reason = *ending.refusal;
+        record.policy.effectiveControls.clear();
+        record.limits.effective.clear();
+        return;
+    }
+    recordExit(ending, record);
+    if (ending.timedOut) {
+        record.status = Status::Timeout;
+        record.result.reason = fmt::format("timed out after {} s (resources.timeoutSeconds, or --timeout)",
+                                           record.limits.requested.timeoutSeconds.value_or(0));
+    } else if (ending.cancellation) {
+        record.status = Status::Cancelled;
+        record.result.reason = *ending.cancellation;
+    } else {
+        record.status = record.result.exitCode == 0 ? Status::Completed : Status::Failed;
+    }
+    record.verdict = verdictOf(record);
+}
+
+void explainEnding(const Ending& ending, RunResult& result) {
+    const evidence::Result& recorded = result.evidence.result;
+    result.exitCode = ending.timedOut ? exitTimeout : recorded.exitCode.value_or(exitRefused);
+    if (ending.refusal || ending.execError || ending.timedOut || ending.cancellation) {
+        result.errors.push_back(recorded.reason);
+    }
+    tellViolations(result.exitCode != 0, result);
+    if (result.exitCode != 0) {
+        tellHowToAllowEgress(result);
+    }
+    result.errors.insert(result.errors.end(), ending.failures.begin(), ending.failures.end());
+    if (result.exitCode == 0 && !ending.failures.empty()) {
+        result.exitCode = exitRefused;
+    } else if (result.exitCode == 0 && (recorded.stdoutTruncated || recorded.stderrTruncated)) {
+        result.exitCode = exitOutputCut;
+    }
+}
+
+void judgeExpectation(const Expectation& expected, const std::set<std::string>& unseen, RunResult& result) {
+    const evidence::Record& record = result.evidence;
+    const std::size_t told = result.errors.size();
+    if ((expected.outcome == Outcome::Success && record.status != Status::Completed) ||
+        (expected.outcome == Outcome::Timeout && record.status != Status::Timeout)) {
+        result.errors.push_back(
+            fmt::format("expected the outcome \"{}\", but got: {}", nameOf(expected.outcome), record.result.reason));
+    }
+    for (const std::string& text : unseen) {
+        result.errors.push_back(fmt::format("expected the output to contain \"{}\", but it did not", text));
+    }
+    result.exitCode = result.errors.size() == told ? 0 : 1;
+}
+
+} // namespace sandboxd

@@ -1,0 +1,78 @@
+#include "daemon/sandbox/sandbox_network.hpp"
+
+#include "common/sys/error.hpp"
+#include "daemon/relay/sockets.hpp"
+
+#include <cerrno>
+#include <sys/socket.h>
+
+namespace sandboxd {
+namespace {
+
+Task<Fd> listenInside(Jail& jail, std::uint16_t port) {
+    Fd socket = co_await jail.init().socket(AF_INET);
+    co_return net::listenOnLoopback(std::move(socket), port);
+}
+
+Fd listenForPublishing(std::uint16_t port) {
+    try {
+        return net::listenOnHostLoopback(port);
+    } catch (const SystemError& error) {
+        if (error.code() == EACCES) {
+            throw Error(error.what(), "publish a port from 1024 up; the lower ones are root's");
+        }
+        throw Error(error.what(), "publish another port, or stop what holds it; `sandboxctl status` lists ours");
+    }
+}
+
+} // namespace
+
+Task<Fd> dialInside(Loop& loop, std::shared_ptr<Jail> jail, std::uint16_t port) {
+    const net::SocketSource source = [&jail](int family) { return jail->init().socket(family); };
+    co_return co_await net::dialLoopback(loop, source, port);
+}
+
+Task<> SandboxNetwork::connect(const DaemonContext& context, const Policy& policy, const NetworkPlan& plan,
+                               std::shared_ptr<Jail> jail, Recorder& recorder) {
+    Loop& loop = context.loop;
+    for (const std::uint16_t port : plan.published) {
+        forwarders_.emplace_back(loop, listenForPublishing(port),
+                                 [&loop, jail, port] { return dialInside(loop, jail, port); });
+    }
+    Fd socket = jail->takeEgressListener();
+    if (!socket && plan.hostPorts.empty() && plan.credentials.empty()) {
+        co_return;
+    }
+    net::Egress& egress = egress_.emplace(
+        loop, context.uplink, policy, [&recorder](const evidence::NetworkEvent& event, const std::string& allowWith) {
+            recorder.noteEgress(event, allowWith);
+        });
+    if (socket) {
+        egress.serveConnect(std::move(socket));
+    }
+    if (plan.proxyPort) {
+        socket = co_await listenInside(*jail, *plan.proxyPort);
+        egress.serveProxy(std::move(socket));
+    }
+    for (const std::uint16_t port : plan.hostPorts) {
+        socket = co_await listenInside(*jail, port);
+        egress.serveHostPort(std::move(socket), port);
+    }
+    for (const CredentialPlan& planned : plan.credentials) {
+        socket = co_await listenInside(*jail, planned.port);
+        egress.serveCredential(std::move(socket), planned.credential, planned.key);
+    }
+}
+
+Task<> SandboxNetwork::stop() {
+    for (net::Forwarder& forwarder : forwarders_) {
+        co_await forwarder.stop();
+    }
+    forwarders_.clear();
+    if (egress_) {
+        co_await egress_->stop();
+        egress_.reset();
+    }
+}
+
+} // namespace sandboxd

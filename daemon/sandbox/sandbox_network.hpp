@@ -1,0 +1,28 @@
+#pragma once
+
+#include "daemon/egress/egress.hpp"
+#include "daemon/relay/forwarder.hpp"
+#include "daemon/report/recorder.hpp"
+#include "daemon/sandbox/daemon_context.hpp"
+
+#include <list>
+
+namespace sandboxd {
+
+/// Connects to a port of the sandbox's own loopback.
+Task<Fd> dialInside(Loop& loop, std::shared_ptr<Jail> jail, std::uint16_t port);
+
+/// The listeners of one sandbox's plan, on its side and on the host's.
+class SandboxNetwork {
+public:
+    Task<> connect(const DaemonContext& context, const Policy& policy, const NetworkPlan& plan,
+                   std::shared_ptr<Jail> jail, Recorder& recorder);
+    /// Await it before destruction.
+    Task<> stop();
+
+private:
+    std::optional<net::Egress> egress_;
+    std::list<net::Forwarder> forwarders_;
+};
+
+} // namespace sandboxd

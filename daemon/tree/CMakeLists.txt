@@ -1,0 +1,1 @@
+sandboxd_library(daemon_tree PUBLIC common_evidence)

@@ -1,0 +1,153 @@
+#include "daemon/tree/node.hpp"
+
+#include "common/sys/error.hpp"
+#include "common/sys/file.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <climits>
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <random>
+#include <unistd.h>
+
+namespace sandboxd::files {
+namespace {
+
+constexpr std::int64_t nanosecondsPerSecond = 1'000'000'000;
+
+std::int64_t nanosecondsOf(const timespec& time) {
+    constexpr std::int64_t latest = (INT64_MAX / nanosecondsPerSecond) - 1; // a workload can set any time
+    return (std::clamp<std::int64_t>(time.tv_sec, 0, latest) * nanosecondsPerSecond) + time.tv_nsec;
+}
+
+FileKind kindOfMode(mode_t mode) {
+    switch (mode & S_IFMT) {
+    case S_IFREG:
+        return FileKind::File;
+    case S_IFDIR:
+        return FileKind::Directory;
+    case S_IFLNK:
+        return FileKind::Link;
+    default:
+        return FileKind::Special;
+    }
+}
+
+} // namespace
+
+bool isUntouched(const std::optional<Node>& then, const std::optional<Node>& now) {
+    if (!then || !now) {
+        return !then && !now;
+    }
+    if (then->kind != now->kind || then->mode != now->mode) {
+        return false;
+    }
+    // Replacing one name of a file moves the ctime of its other names.
+    return then->kind == FileKind::Directory ||
+           (then->inode == now->inode && then->bytes == now->bytes && then->modified == now->modified &&
+            then->target == now->target && (then->links > 1 || then->touched == now->touched));
+}
+
+std::optional<Node> nodeIn(int directory, const std::string& name) {
+    struct stat status{};
+    if (::fstatat(directory, name.c_str(), &status, AT_SYMLINK_NOFOLLOW) < 0) {
+        if (errno == ENOENT || errno == ENOTDIR) {
+            return std::nullopt;
+        }
+        throwErrno("examine", name);
+    }
+    Node node{.kind = kindOfMode(status.st_mode),
+              .mode = status.st_mode & 0777,
+              .bytes = static_cast<std::uint64_t>(status.st_size),
+              .allocatedBytes = static_cast<std::uint64_t>(status.st_blocks) * S_BLKSIZE,
+              .inode = status.st_ino,
+              .links = status.st_nlink,
+              .modified = nanosecondsOf(status.st_mtim),
+              .touched = nanosecondsOf(status.st_ctim)};
+    if (node.kind == FileKind::Link) {
+        std::array<char, PATH_MAX> target{};
+        const auto length = checked(::readlinkat(directory, name.c_str(), target.data(), target.size()), "read", name);
+        node.target.assign(target.data(), static_cast<std::size_t>(length));
+    }
+    return node;
+}
+
+std::optional<Node> nodeAt(int root, std::string_view path) {
+    try {
+        return nodeIn(openParent(root, path).get(), leafOf(path));
+    } catch (const SystemError& error) {
+        if (error.code() == ENOENT || error.code() == ENOTDIR || error.code() == ELOOP) {
+            return std::nullopt;
+        }
+        throw;
+    }
+}
+
+Fd openParent(int root, std::string_view path) {
+    return openBeneath(root, parentOf(path), O_PATH | O_DIRECTORY);
+}
+
+Fd openRegular(int root, std::string_view path, Owner owner) {
+    const Fd handle = openBeneath(root, path, O_PATH);
+    const mode_t mode = statOf(handle.get()).st_mode;
+    if (!S_ISREG(mode)) {
+        throw Error(std::string(path) + " is no longer a regular file");
+    }
+    const bool locked = owner == Owner::Workload && (mode & S_IRUSR) == 0;
+    if (locked) {
+        setMode(handle.get(), S_IRUSR);
+    }
+    Fd file(checked(::open(procPath(handle.get()).c_str(), O_RDONLY | O_CLOEXEC), "read", path));
+    if (locked) {
+        setMode(handle.get(), mode & ALLPERMS);
+    }
+    return file;
+}
+
+std::uint32_t grantOwner(int fd, std::uint32_t bits) {
+    const std::uint32_t mode = statOf(fd).st_mode & ALLPERMS;
+    if ((mode & bits) != bits) {
+        setMode(fd, mode | bits);
+    }
+    return mode;
+}
+
+void setMode(int fd, std::uint32_t mode) {
+    checked(::chmod(procPath(fd).c_str(), mode), "change a mode");
+}
+
+void setModified(int directory, const std::string& name, std::int64_t nanoseconds) {
+    const std::array<timespec, 2> times{
+        {{0, UTIME_OMIT}, {nanoseconds / nanosecondsPerSecond, nanoseconds % nanosecondsPerSecond}}};
+    checked(::utimensat(directory, name.c_str(), times.data(), AT_SYMLINK_NOFOLLOW), "set the time of", name);
+}
+
+std::string_view parentOf(std::string_view path) {
+    const auto slash = path.rfind('/');
+    return path.substr(0, slash == std::string_view::npos ? 0 : slash);
+}
+
+std::string leafOf(std::string_view path) {
+    return std::string(path.substr(path.rfind('/') + 1));
+}
+
+std::string joined(std::string_view directory, std::string_view name) {
+    return directory.empty() ? std::string(name) : fmt::format("{}/{}", directory, name);
+}
+
+bool isAtOrBelow(std::string_view path, std::string_view directory) {
+    return directory.empty() || isWithin(path, directory);
+}
+
+bool isAtOrBelowAny(std::string_view path, const std::vector<std::string>& directories) {
+    return std::ranges::any_of(directories, [&](const auto& directory) { return isAtOrBelow(path, directory); });
+}
+
+std::string unguessableWord() {
+    std::random_device random;
+    return fmt::format("{:08x}{:08x}", random(), random());
+}
+
+} // namespace sandboxd::files

@@ -1,0 +1,1 @@
+sandboxd_library(daemon_workspace PUBLIC daemon_tree)

@@ -1,0 +1,1 @@
+sandboxd_test(artifacts_test LINK daemon_artifacts)

@@ -1,0 +1,1 @@
+sandboxd_test(changes_test LINK daemon_changes)

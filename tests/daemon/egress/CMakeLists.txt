@@ -1,0 +1,1 @@
+sandboxd_test(egress_test LINK daemon_egress test_servers)

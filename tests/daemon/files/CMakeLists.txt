@@ -1,1 +1,0 @@
-sandboxd_test(files_test LINK daemon_files)

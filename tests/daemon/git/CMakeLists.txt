@@ -1,0 +1,1 @@
+sandboxd_test(git_test LINK daemon_git)

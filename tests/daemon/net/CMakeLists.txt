@@ -1,1 +1,0 @@
-sandboxd_test(net_test LINK daemon_net test_servers)
