@@ -113,7 +113,7 @@ int applyChanges(const Arguments& arguments) {
 }
 
 int discardChanges(const Arguments& arguments) {
-    report(arguments, rpc::changesDiscard, {arguments.required("ID")}, [](const rpc::PendingChanges& discarded) {
+    report(arguments, rpc::changesDiscard, {arguments.required("ID")}, [](const rpc::ChangesDiscarded& discarded) {
         printLine(fmt::format("Discarded {} of run {}.", counted(discarded.files, "change"), discarded.runId));
     });
     return 0;

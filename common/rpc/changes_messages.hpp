@@ -11,14 +11,34 @@
 
 namespace sandboxd::rpc {
 
-/// What one run left in its overlays, neither applied nor discarded yet.
+/// What one run or named sandbox left in its overlays, neither applied nor discarded yet.
 struct PendingChanges {
+    /// For a named sandbox, its name.
     std::string runId;
     std::string timestamp;
     std::vector<HostPath> directories;
     std::uint64_t files = 0;
+    std::uint64_t bytes = 0;
+    bool named = false;
 };
-BOOST_DESCRIBE_STRUCT(PendingChanges, (), (runId, timestamp, directories, files))
+BOOST_DESCRIBE_STRUCT(PendingChanges, (), (runId, timestamp, directories, files, bytes, named))
+
+/// What pending changes, and the files kept for `undo`, take in the state directory.
+struct ChangesUsage {
+    /// Past either bound, no new run gets an overlay.
+    std::uint64_t pendingRuns = 0;
+    std::uint64_t maxPendingRuns = 0;
+    std::uint64_t pendingBytes = 0;
+    std::uint64_t maxPendingBytes = 0;
+    /// Past either bound, the oldest applies can no longer be undone. The newest always can.
+    std::uint64_t undoApplies = 0;
+    std::uint64_t maxUndoApplies = 0;
+    std::uint64_t undoBytes = 0;
+    std::uint64_t maxUndoBytes = 0;
+};
+BOOST_DESCRIBE_STRUCT(ChangesUsage, (),
+                      (pendingRuns, maxPendingRuns, pendingBytes, maxPendingBytes, undoApplies, maxUndoApplies,
+                       undoBytes, maxUndoBytes))
 
 struct ChangesList {
     /// Oldest first.
@@ -38,6 +58,12 @@ struct FileVersion {
 };
 BOOST_DESCRIBE_STRUCT(FileVersion, (), (kind, mode, bytes, target))
 
+struct LineCounts {
+    std::uint64_t added = 0;
+    std::uint64_t removed = 0;
+};
+BOOST_DESCRIBE_STRUCT(LineCounts, (), (added, removed))
+
 struct ChangedPath {
     /// The overlaid directory, to which `path` is relative.
     HostPath directory;
@@ -49,8 +75,55 @@ struct ChangedPath {
     std::optional<std::string> flagged;
     /// Why it cannot be applied.
     std::optional<std::string> conflict;
+    /// A rename is two entries that name each other: the deletion has `renamedTo`, and its target `renamedFrom`.
+    std::optional<std::string> renamedFrom;
+    std::optional<std::string> renamedTo;
+    /// With `details`, for a text file that is not ignored.
+    std::optional<LineCounts> lines;
+    /// With `details`: the topmost path at or above this one that the host's git ignores. Never set if it is flagged.
+    std::optional<std::string> ignored;
+    /// It lies in a git directory that is applied as a whole: one of `repositories`.
+    std::optional<bool> inRepository;
 };
-BOOST_DESCRIBE_STRUCT(ChangedPath, (), (directory, path, change, before, after, flagged, conflict))
+BOOST_DESCRIBE_STRUCT(ChangedPath, (),
+                      (directory, path, change, before, after, flagged, conflict, renamedFrom, renamedTo, lines,
+                       ignored, inRepository))
+
+struct NewCommit {
+    std::string id;
+    std::string subject;
+};
+BOOST_DESCRIBE_STRUCT(NewCommit, (), (id, subject))
+
+struct ChangedRef {
+    std::string name;
+    std::optional<std::string> before;
+    std::optional<std::string> after;
+};
+BOOST_DESCRIBE_STRUCT(ChangedRef, (), (name, before, after))
+
+/// What a run did to one git repository. It is applied whole or not at all.
+struct ChangedRepository {
+    /// As a path to apply or discard, it selects all of this.
+    HostPath gitDirectory;
+    /// Newest first.
+    std::vector<NewCommit> commits;
+    std::vector<ChangedRef> refs;
+    bool indexChanged = false;
+    std::optional<std::string> flagged;
+    std::optional<std::string> conflict;
+};
+BOOST_DESCRIBE_STRUCT(ChangedRepository, (), (gitDirectory, commits, refs, indexChanged, flagged, conflict))
+
+/// Sent a few times a second during a long call that asked for `progress`.
+struct ChangesProgress {
+    /// "reading", "comparing", "copying", "syncing", "applying" or "waiting".
+    std::string step;
+    std::uint64_t done = 0;
+    /// 0 if it is not known.
+    std::uint64_t total = 0;
+};
+BOOST_DESCRIBE_STRUCT(ChangesProgress, (), (step, done, total))
 
 /// `Exact` is for `git apply`. `Readable` is for people: it leaves no text out, and shows control characters as
 /// escapes.
@@ -61,8 +134,11 @@ struct ChangesDiffRequest {
     /// Only changes at or below these absolute paths; with none, all.
     std::vector<HostPath> paths;
     PatchForm patch = PatchForm::None;
+    /// Also finds each change's `lines` and `ignored`.
+    bool details = false;
+    bool progress = false;
 };
-BOOST_DESCRIBE_STRUCT(ChangesDiffRequest, (), (id, paths, patch))
+BOOST_DESCRIBE_STRUCT(ChangesDiffRequest, (), (id, paths, patch, details, progress))
 
 struct ChangesDiff {
     std::string runId;
@@ -71,8 +147,11 @@ struct ChangesDiff {
     /// The directory to which the patch's names are relative.
     std::optional<HostPath> patchRoot;
     std::vector<std::string> notices;
+    std::vector<ChangedRepository> repositories;
+    /// Of all that the run left, as its record has it. A sandbox that is running has none.
+    std::optional<std::string> digest;
 };
-BOOST_DESCRIBE_STRUCT(ChangesDiff, (), (runId, changes, patch, patchRoot, notices))
+BOOST_DESCRIBE_STRUCT(ChangesDiff, (), (runId, changes, patch, patchRoot, notices, repositories, digest))
 
 struct ChangesApplyRequest {
     std::string id;
@@ -81,8 +160,9 @@ struct ChangesApplyRequest {
     bool includeFlagged = false;
     /// Replaces files that changed on the host too.
     bool overwrite = false;
+    bool progress = false;
 };
-BOOST_DESCRIBE_STRUCT(ChangesApplyRequest, (), (id, paths, includeFlagged, overwrite))
+BOOST_DESCRIBE_STRUCT(ChangesApplyRequest, (), (id, paths, includeFlagged, overwrite, progress))
 
 struct ChangesApplied {
     std::string runId;
@@ -95,5 +175,47 @@ struct ChangesApplied {
     std::vector<std::string> notices;
 };
 BOOST_DESCRIBE_STRUCT(ChangesApplied, (), (runId, applied, held, refused, remaining, notices))
+
+struct ChangesDiscardRequest {
+    /// Empty with `all`.
+    std::string id;
+    /// Only changes at or below these absolute paths, and those that cannot do without them; with none, all.
+    std::vector<HostPath> paths;
+    /// The changes of every run that has ended. A named sandbox's stay, with a notice.
+    bool all = false;
+    bool progress = false;
+};
+BOOST_DESCRIBE_STRUCT(ChangesDiscardRequest, (), (id, paths, all, progress))
+
+struct ChangesDiscarded {
+    /// These two are empty with `all`.
+    std::string runId;
+    std::string timestamp;
+    std::vector<HostPath> directories;
+    /// How many changes were discarded, and of how many runs.
+    std::uint64_t files = 0;
+    std::uint64_t runs = 0;
+    std::uint64_t remaining = 0;
+    std::vector<std::string> notices;
+};
+BOOST_DESCRIBE_STRUCT(ChangesDiscarded, (), (runId, timestamp, directories, files, runs, remaining, notices))
+
+struct ChangesUndoRequest {
+    /// A run, for all of its applies; a named sandbox, for its newest; or "last", for the newest of all.
+    std::string id;
+    bool progress = false;
+};
+BOOST_DESCRIBE_STRUCT(ChangesUndoRequest, (), (id, progress))
+
+struct ChangesUndone {
+    std::string runId;
+    std::uint64_t undone = 0;
+    /// These stay applied, and `conflict` says why. A later `undo` tries them again.
+    std::vector<ChangedPath> refused;
+    /// How many changes are pending now.
+    std::uint64_t remaining = 0;
+    std::vector<std::string> notices;
+};
+BOOST_DESCRIBE_STRUCT(ChangesUndone, (), (runId, undone, refused, remaining, notices))
 
 } // namespace sandboxd::rpc

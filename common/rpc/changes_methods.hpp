@@ -11,6 +11,11 @@ inline constexpr Method<ChangesDiffRequest, ChangesDiff> changesDiff{"changes.di
                                                                      "What a run changed in its overlays"};
 inline constexpr Method<ChangesApplyRequest, ChangesApplied> changesApply{"changes.apply",
                                                                           "Writes a run's changes to the host"};
-inline constexpr Method<Id, PendingChanges> changesDiscard{"changes.discard", "Forgets a run's changes"};
+inline constexpr Method<ChangesDiscardRequest, ChangesDiscarded> changesDiscard{"changes.discard",
+                                                                                "Forgets a run's changes"};
+inline constexpr Method<ChangesUndoRequest, ChangesUndone> changesUndo{
+    "changes.undo", "Puts back what an apply replaced, and makes its changes pending again"};
+
+inline constexpr Notification<ChangesProgress> changesProgress{"changes.progress"};
 
 } // namespace sandboxd::rpc

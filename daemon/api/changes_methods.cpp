@@ -27,7 +27,10 @@ void bindChangesMethods(Dispatcher& dispatcher, files::ChangeStore& store, Worke
     };
     bindReview(rpc::changesDiff, [&store](const rpc::ChangesDiffRequest& request) { return store.diff(request); });
     bindReview(rpc::changesApply, [&store](const rpc::ChangesApplyRequest& request) { return store.apply(request); });
-    bindReview(rpc::changesDiscard, [&store](const rpc::Id& run) { return store.discard(run.id); });
+    bindReview(rpc::changesDiscard, [&store](const rpc::ChangesDiscardRequest& request) {
+        const auto gone = store.discard(request.id);
+        return rpc::ChangesDiscarded{gone.runId, gone.timestamp, gone.directories, gone.files, 1};
+    });
 }
 
 } // namespace sandboxd
