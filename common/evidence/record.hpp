@@ -176,6 +176,14 @@ struct NetworkInfo {
 };
 BOOST_DESCRIBE_STRUCT(NetworkInfo, (), (mode, hosts, hostPorts, publishedPorts, credentials))
 
+/// What a sandbox left for review.
+struct ChangesInfo {
+    std::uint64_t files = 0;
+    /// Of their names and contents. `changes apply` checks the stored files against it.
+    std::string sha256;
+};
+BOOST_DESCRIBE_STRUCT(ChangesInfo, (), (files, sha256))
+
 struct Record {
     std::string schemaVersion = "1.0";
     std::string runId;
@@ -185,6 +193,8 @@ struct Record {
     Verdict verdict = Verdict::NotExecuted;
     /// The service whose life this is.
     std::optional<std::string> service;
+    /// The named sandbox: this is a command in it or, without `parentRunId`, its time from start to stop.
+    std::optional<std::string> sandbox;
     /// For an `exec`, the run that it entered.
     std::optional<std::string> parentRunId;
     RuntimeInfo runtime;
@@ -198,6 +208,7 @@ struct Record {
     std::vector<Violation> violations;
     std::vector<NetworkEvent> networkEvents;
     std::vector<Artifact> artifacts;
+    std::optional<ChangesInfo> changes;
     Omitted omitted;
     /// "CONTROL: why", for each unsupported control.
     std::vector<std::string> unsupported;
@@ -207,9 +218,9 @@ struct Record {
     std::vector<std::string> notices;
 };
 BOOST_DESCRIBE_STRUCT(Record, (),
-                      (schemaVersion, runId, timestamp, status, verdict, service, parentRunId, runtime, host, integrity,
-                       policy, workload, network, limits, result, violations, networkEvents, artifacts, omitted,
-                       unsupported, plan, notices))
+                      (schemaVersion, runId, timestamp, status, verdict, service, sandbox, parentRunId, runtime, host,
+                       integrity, policy, workload, network, limits, result, violations, networkEvents, artifacts,
+                       changes, omitted, unsupported, plan, notices))
 
 } // namespace sandboxd::evidence
 

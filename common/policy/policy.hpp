@@ -17,6 +17,7 @@ namespace sandboxd {
 
 BOOST_DEFINE_ENUM_CLASS(RootKind, Ephemeral, HostReadonly, Custom)
 BOOST_DEFINE_ENUM_CLASS(ProjectMode, None, ReadOnly, Overlay, Writable)
+BOOST_DEFINE_ENUM_CLASS(Storage, Memory, Disk)
 BOOST_DEFINE_ENUM_CLASS(NetworkMode, None, Loopback, Allowlist, Unrestricted)
 BOOST_DEFINE_ENUM_CLASS(DnsMode, Disabled, Allowlist, System)
 BOOST_DEFINE_ENUM_CLASS(SyscallProfile, None, Default, Strict, Custom)
@@ -47,6 +48,7 @@ struct FilesystemPolicy {
     /// Normal paths relative to the project, with no "..".
     std::vector<std::string> hide{".env"};
     std::vector<std::string> protect{".git/hooks", ".git/config"};
+    Storage storage = Storage::Memory;
     std::uint64_t maxWorkspaceMb = 1024;
     bool followSymlinks = false;
 };

@@ -143,6 +143,7 @@ void readKeys(Section& keys, FilesystemPolicy& to) {
     keys.optional("mounts", [&](const Value& v) { to.mounts = v.list(readMount); });
     keys.optional("hide", [&](const Value& v) { to.hide = v.list(readProjectPath); });
     keys.optional("protect", [&](const Value& v) { to.protect = v.list(readProjectPath); });
+    keys.optional("storage", [&](const Value& v) { to.storage = v.word<Storage>(); });
     keys.optional("maxWorkspaceMb", [&](const Value& v) { to.maxWorkspaceMb = v.whole(1, bounds::megabytes); });
     keys.optional("followSymlinks", [&](const Value& v) { to.followSymlinks = v.boolean(); });
 }

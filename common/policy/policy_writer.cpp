@@ -92,6 +92,7 @@ Node nodeOf(const FilesystemPolicy& files) {
     if (files.project != ProjectMode::None) {
         map.add("hide", files.hide).add("protect", files.protect);
     }
+    map.add("storage", files.storage);
     return map.add("maxWorkspaceMb", files.maxWorkspaceMb).add("followSymlinks", files.followSymlinks).take();
 }
 

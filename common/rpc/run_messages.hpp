@@ -10,7 +10,8 @@ namespace sandboxd::rpc {
 /// - Capture: `stdin` is in the request, and `stdout` and `stderr` are in the result.
 /// - Descriptors: `run.started` brings three pipes: stdin's write end, and the read ends of stdout and stderr.
 ///   With a terminal, all output is on stdout.
-BOOST_DEFINE_ENUM_CLASS(Io, Capture, Descriptors)
+/// - Notifications: `stdin` is in the request, and the output comes as `run.output` while the command runs.
+BOOST_DEFINE_ENUM_CLASS(Io, Capture, Descriptors, Notifications)
 
 struct TerminalSize {
     std::uint16_t rows = 24;
@@ -44,9 +45,11 @@ struct CommandRequest {
     std::optional<TerminalRequest> terminal;
     Io io = Io::Capture;
     std::optional<std::string> stdin_;
+    /// The call is answered once the command runs. The command outlives its client, and can be attached to.
+    bool detach = false;
 };
 BOOST_DESCRIBE_STRUCT(CommandRequest, (),
-                      (command, workdir, environment, callerEnvironment, timeoutSeconds, terminal, io, stdin_))
+                      (command, workdir, environment, callerEnvironment, timeoutSeconds, terminal, io, stdin_, detach))
 
 struct RunRequest : CommandRequest {
     /// An id or a file.
@@ -61,8 +64,15 @@ struct RunRequest : CommandRequest {
     Runtime runtime = Runtime::Bwrap;
     /// For a trusted command: what the policy would deny is let through and recorded, and egress is open.
     bool learn = false;
+    /// A policy's text, as YAML or JSON, in place of `policy`.
+    std::optional<std::string> inlinePolicy;
+    /// Makes it a named sandbox, whose files last until it is removed.
+    std::optional<std::string> name;
+    /// A run whose pending changes this one goes on from.
+    std::optional<std::string> continue_;
 };
-BOOST_DESCRIBE_STRUCT(RunRequest, (CommandRequest), (policy, cwd, workload, mounts, out, publish, runtime, learn))
+BOOST_DESCRIBE_STRUCT(RunRequest, (CommandRequest),
+                      (policy, cwd, workload, mounts, out, publish, runtime, learn, inlinePolicy, name, continue_))
 
 struct ExecRequest : CommandRequest {
     /// A live run or a service.

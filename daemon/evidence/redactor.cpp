@@ -34,8 +34,12 @@ std::vector<std::pair<std::size_t, std::size_t>> secretSpans(std::string_view te
 
 } // namespace
 
-Redactor::Redactor(std::vector<Secret> secrets) : secrets_(std::move(secrets)) {
-    std::erase_if(secrets_, [](const Secret& secret) { return secret.reveal().empty(); });
+void Redactor::add(const std::vector<Secret>& secrets) {
+    for (const Secret& secret : secrets) {
+        if (!secret.reveal().empty() && std::ranges::count(*secrets_, secret.reveal(), &Secret::reveal) == 0) {
+            secrets_->push_back(secret);
+        }
+    }
 }
 
 std::string Redactor::redact(std::string_view text) const {
@@ -45,22 +49,23 @@ std::string Redactor::redact(std::string_view text) const {
 }
 
 void Redactor::redact(Record& record) const {
-    if (secrets_.empty()) {
+    if (secrets_->empty()) {
         return;
     }
-    auto ours = std::tie(record.schemaVersion, record.runId, record.parentRunId, record.timestamp, record.integrity);
+    auto ours = std::tie(record.schemaVersion, record.runId, record.parentRunId, record.sandbox, record.timestamp,
+                         record.integrity, record.changes);
     const auto saved = std::apply([](const auto&... field) { return std::tuple(field...); }, ours);
     forEachText(record, [&](std::string& text) { text = redact(text); });
     ours = saved;
 }
 
 std::string RedactingStream::feed(std::string_view bytes) {
-    if (redactor_.secrets_.empty()) {
+    if (redactor_.secrets().empty()) {
         return std::string(bytes);
     }
     held_ += bytes;
     std::size_t unfinished = 0;
-    for (const Secret& secret : redactor_.secrets_) {
+    for (const Secret& secret : redactor_.secrets()) {
         unfinished = std::max(unfinished, unfinishedLength(held_, secret.reveal()));
     }
     return release(held_.size() - unfinished);
@@ -73,7 +78,7 @@ std::string RedactingStream::finish() {
 std::string RedactingStream::release(std::size_t count) {
     std::string released;
     std::size_t done = blanked_;
-    for (const auto& [begin, end] : secretSpans(held_, count, redactor_.secrets_)) {
+    for (const auto& [begin, end] : secretSpans(held_, count, redactor_.secrets())) {
         if (begin >= done) {
             released.append(held_, done, begin - done).append(redactionMark);
         }

@@ -4,6 +4,7 @@
 #include "common/text/secret.hpp"
 
 #include <cstddef>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -13,18 +14,21 @@ namespace sandboxd::evidence {
 inline constexpr std::string_view redactionMark = "[redacted]";
 
 /// Blanks the exact bytes of secrets in what we store. Secrets that overlap become one mark.
+/// Its copies share one list, so a secret that is added later is blanked in every stream that is open.
 class Redactor {
 public:
     Redactor() = default;
-    explicit Redactor(std::vector<Secret> secrets);
+    explicit Redactor(const std::vector<Secret>& secrets) { add(secrets); }
+
+    void add(const std::vector<Secret>& secrets);
+    [[nodiscard]] const std::vector<Secret>& secrets() const { return *secrets_; }
 
     [[nodiscard]] std::string redact(std::string_view text) const;
     /// Every text but the ids, the time and the hashes, which we make ourselves and a short secret would ruin.
     void redact(Record& record) const;
 
 private:
-    friend class RedactingStream;
-    std::vector<Secret> secrets_;
+    std::shared_ptr<std::vector<Secret>> secrets_ = std::make_shared<std::vector<Secret>>();
 };
 
 /// The same for text that comes in pieces: the results, joined, are what `redact` gives for the whole.

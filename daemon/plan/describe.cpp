@@ -64,11 +64,11 @@ evidence::RequestedLimits requestedLimits(const Policy& policy, const Plan& plan
 }
 
 evidence::NetworkInfo networkOf(const Job& job, const Plan& plan) {
-    evidence::NetworkInfo info{.mode = nameOf(job.policy().network.mode),
+    evidence::NetworkInfo info{.mode = nameOf(plan.policy.network.mode),
                                .hostPorts = plan.network.hostPorts,
                                .publishedPorts = plan.network.published};
     if (std::ranges::count(plan.blueprint.jail.root, EntryKind::EgressSocket, &RootEntry::kind) != 0) {
-        for (const HostRule& rule : job.policy().network.hosts) {
+        for (const HostRule& rule : plan.policy.network.hosts) {
             info.hosts.push_back(toString(rule));
         }
     }
@@ -111,8 +111,9 @@ std::string describeLimits(const Policy& policy, const Plan& plan) {
     add(Control::Cpu, fmt::format("{} cores", asked.cpu));
     add(Control::Timeout, fmt::format("{} s", plan.timeoutSeconds.value_or(0)));
     add(Control::Output, fmt::format("{} bytes of output", asked.outputBytes.value_or(0)));
-    return fmt::format("limits: {}{}{} MB of scratch, {} open files", fmt::join(limits, ", "),
+    return fmt::format("limits: {}{}{} MB of scratch{}, {} open files", fmt::join(limits, ", "),
                        limits.empty() ? "" : ", ", policy.filesystem.maxWorkspaceMb,
+                       policy.filesystem.storage == Storage::Disk ? " on disk (watched)" : "",
                        plan.blueprint.confinement.openFiles);
 }
 
@@ -127,7 +128,7 @@ std::vector<std::string> variableNames(const Plan& plan) {
 
 std::vector<std::string> planLines(const Job& job, const Plan& plan) {
     const JailSpec& jail = plan.blueprint.jail;
-    const SyscallPolicy& syscalls = job.policy().syscalls;
+    const SyscallPolicy& syscalls = plan.policy.syscalls;
     std::vector<std::string> lines;
     describeMounts(mountsOf(plan), lines);
     lines.push_back(describeNetwork(networkOf(job, plan), plan));
@@ -139,7 +140,7 @@ std::vector<std::string> planLines(const Job& job, const Plan& plan) {
                                       fmt::join(syscalls.allow, ", "), fmt::join(syscalls.deny, ", "))
                         : "syscalls: not filtered");
     lines.push_back(fmt::format("environment: {}", fmt::join(variableNames(plan), ", ")));
-    lines.push_back(describeLimits(job.policy(), plan));
+    lines.push_back(describeLimits(plan.policy, plan));
     return lines;
 }
 
@@ -152,15 +153,15 @@ std::vector<std::string> allNotices(const Plan& plan) {
 } // namespace
 
 PlanResult describePlan(const Job& job, const Plan& plan) {
-    return {.policy = job.policy().id,
+    return {.policy = plan.policy.id,
             .runtime = job.request.runtime,
             .refusal = plan.refusal,
             .command = job.request.command,
             .controls = plan.controls,
             .mounts = mountsOf(plan),
-            .deniedSyscalls = plan.fate(Control::Syscalls).effective ? seccomp::deniedSyscalls(job.policy().syscalls)
+            .deniedSyscalls = plan.fate(Control::Syscalls).effective ? seccomp::deniedSyscalls(plan.policy.syscalls)
                                                                      : std::vector<std::string>(),
-            .limits = requestedLimits(job.policy(), plan),
+            .limits = requestedLimits(plan.policy, plan),
             .network = networkOf(job, plan),
             .environment = variableNames(plan),
             .notices = allNotices(plan),
@@ -168,7 +169,7 @@ PlanResult describePlan(const Job& job, const Plan& plan) {
 }
 
 void recordPlan(const Job& job, const Plan& plan, evidence::Record& record) {
-    record.policy = {.id = job.policy().id, .enforcement = job.policy().enforcement.mode};
+    record.policy = {.id = plan.policy.id, .enforcement = plan.policy.enforcement.mode};
     for (const ControlFate& fate : plan.controls) {
         if (fate.required) {
             record.policy.requestedControls.push_back(fate.control);
@@ -182,12 +183,15 @@ void recordPlan(const Job& job, const Plan& plan, evidence::Record& record) {
         }
     }
     const Confinement& confinement = plan.blueprint.confinement;
-    record.limits.effective["maxWorkspaceMb"] = "the size of the one tmpfs behind all scratch";
+    record.limits.effective["maxWorkspaceMb"] =
+        plan.policy.filesystem.storage == Storage::Disk
+            ? "watched: the daemon measures the workspace on disk, and ends the sandbox once it is past the limit"
+            : "the size of the one tmpfs behind all scratch";
     record.limits.effective["openFiles"] = fmt::format("RLIMIT_NOFILE of {}", confinement.openFiles);
     if (confinement.addressSpaceBytes) {
         record.limits.effective["addressSpaceMb"] = "RLIMIT_AS";
     }
-    record.limits.requested = requestedLimits(job.policy(), plan);
+    record.limits.requested = requestedLimits(plan.policy, plan);
     record.network = networkOf(job, plan);
     record.plan = planLines(job, plan);
     record.notices = allNotices(plan);
@@ -205,7 +209,7 @@ std::vector<std::string> describeGrants(const Job& job, const Plan& plan) {
     std::erase_if(secrets,
                   [&](const std::string& name) { return std::ranges::count(job.request.environment, name) == 0; });
     lines.push_back(secrets.empty() ? "secrets: none" : fmt::format("secrets: {}", fmt::join(secrets, ", ")));
-    lines.push_back(describeLimits(job.policy(), plan));
+    lines.push_back(describeLimits(plan.policy, plan));
     return lines;
 }
 

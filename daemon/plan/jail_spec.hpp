@@ -15,7 +15,7 @@ namespace sandboxd {
 /// - Directory, File, Link: made up, and read-only. `source` is a file's content or a link's target.
 /// - Bind, Device: the host's `source`.
 /// - View: the host's `source` through a read-only overlay, which makes its sockets and FIFOs inert.
-/// - Overlay: the host's `source`, with all changes kept in scratch.
+/// - Overlay: the host's `source`, with all changes kept in the workspace.
 /// - Mask: covers what is there with something that cannot be opened.
 BOOST_DEFINE_ENUM_CLASS(EntryKind, Directory, File, Link, Bind, Device, View, Overlay, Scratch, Mask, Terminals,
                         EgressSocket)
@@ -34,9 +34,13 @@ struct RootEntry {
     std::string source;
     std::optional<FileIdentity> identity;
     bool writable = false;
+    /// For a Scratch or an Overlay: what is written goes to the workspace's directory, and not to memory.
+    bool onDisk = false;
+    /// That directory, which holds `files` and `work`. The launcher fills it in.
+    std::string layer;
     bool operator==(const RootEntry&) const = default;
 };
-BOOST_DESCRIBE_STRUCT(RootEntry, (), (kind, inside, source, identity, writable))
+BOOST_DESCRIBE_STRUCT(RootEntry, (), (kind, inside, source, identity, writable, onDisk, layer))
 
 struct JailSpec {
     Runtime runtime = Runtime::Bwrap;
@@ -70,8 +74,10 @@ struct ProcessSpec {
     std::vector<std::string> environment;
     SandboxPath directory;
     bool terminal = false;
+    /// `command` names one of the init's own file operations, and no program.
+    bool builtin = false;
 };
-BOOST_DESCRIBE_STRUCT(ProcessSpec, (), (command, environment, directory, terminal))
+BOOST_DESCRIBE_STRUCT(ProcessSpec, (), (command, environment, directory, terminal, builtin))
 
 inline constexpr const char* sandboxHostName = "sandbox";
 inline constexpr const char* cgroupMountPoint = "/sys/fs/cgroup";

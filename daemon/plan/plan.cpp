@@ -21,6 +21,40 @@ std::optional<std::uint64_t> timeoutFor(const Policy& policy, const CommandReque
                      request.timeoutSeconds.value_or(longestTimeoutSeconds), longestTimeoutSeconds});
 }
 
+/// A stream that goes into the result is held in memory.
+constexpr std::uint64_t maxCapturedBytes = 16 << 20;
+
+std::optional<std::uint64_t> outputCapFor(const Policy& policy, const CommandRequest& request) {
+    const auto cap = policy.resources.outputBytes;
+    const bool captured = request.io == Io::Capture && !request.detach;
+    return captured ? std::min(cap.value_or(maxCapturedBytes), maxCapturedBytes) : cap;
+}
+
+Policy appliedPolicy(const Job& job) {
+    Policy policy = job.policy();
+    if (job.request.name || job.request.continue_) {
+        policy.filesystem.storage = Storage::Disk;
+    }
+    if (job.request.learn) {
+        policy.enforcement.mode = Enforcement::BestEffort;
+    }
+    if (job.request.learn && policy.network.mode != NetworkMode::Unrestricted) {
+        policy.network.mode = NetworkMode::Allowlist;
+        policy.network.dns = DnsMode::Allowlist;
+        policy.network.proxyEnv = true;
+        policy.network.anyHost = true;
+    }
+    return policy;
+}
+
+/// Shared memory stays memory, whatever the storage.
+void planStorage(Plan& plan) {
+    for (RootEntry& entry : plan.blueprint.jail.root) {
+        const bool stored = entry.kind == EntryKind::Scratch || entry.kind == EntryKind::Overlay;
+        entry.onDisk = stored && plan.policy.filesystem.storage == Storage::Disk && entry.inside.string() != "/dev/shm";
+    }
+}
+
 void requireRuntime(const PlanBuilder& builder) {
     const Runtime asked = builder.job.request.runtime;
     const Finding& runtime = builder.abilities.runtime(asked);
@@ -68,9 +102,12 @@ std::vector<Control> Plan::missingControls() const {
 }
 
 Plan makePlan(const Job& job, const HostAbilities& abilities, const OwnPaths& own, HostFiles& files) {
-    Plan plan{.timeoutSeconds = timeoutFor(job.policy(), job.request), .notices = job.loaded.warnings};
-    PlanBuilder builder{job, job.policy(), abilities, own, files, plan};
-    noteSecrets(plan, job.policy(), job.request);
+    Plan plan{.policy = appliedPolicy(job), .notices = job.loaded.warnings};
+    plan.timeoutSeconds = timeoutFor(plan.policy, job.request);
+    // A service's log keeps the newest bytes instead.
+    plan.outputCap = job.service ? std::nullopt : outputCapFor(plan.policy, job.request);
+    PlanBuilder builder{job, plan.policy, abilities, own, files, plan};
+    noteSecrets(plan, plan.policy, job.request);
     planControls(builder);
     try {
         requireRuntime(builder);
@@ -86,11 +123,14 @@ Plan makePlan(const Job& job, const HostAbilities& abilities, const OwnPaths& ow
         plan.refusal = error.what();
     }
     plan.blueprint.jail.root = builder.layout.entries();
+    planStorage(plan);
     return plan;
 }
 
-Plan planExec(const Plan& sandbox, const Policy& policy, const CommandRequest& request) {
+Plan planExec(const Plan& sandbox, const CommandRequest& request) {
+    const Policy& policy = sandbox.policy;
     Plan plan = sandbox;
+    plan.outputCap = outputCapFor(policy, request);
     plan.notices.clear();
     noteSecrets(plan, policy, request);
     plan.timeoutSeconds = timeoutFor(policy, request);
@@ -101,6 +141,7 @@ Plan planExec(const Plan& sandbox, const Policy& policy, const CommandRequest& r
         timeout = {Control::Timeout, timeout.required, true, timeoutMechanism};
     }
     try {
+        requireCommand(request);
         applyCommand(plan, policy, request);
     } catch (const Error& error) {
         plan.refusal = error.what();

@@ -73,6 +73,8 @@ struct OverlayPlan {
 struct Plan {
     /// Why nothing may start.
     std::optional<std::string> refusal;
+    /// The job's policy as it is applied: `policy learn` opens it, and a sandbox that lasts keeps its files on disk.
+    Policy policy;
     /// All 11, in the order of `Control`.
     std::vector<ControlFate> controls;
     Blueprint blueprint;
@@ -81,6 +83,8 @@ struct Plan {
     std::vector<Secret> secrets;
     NetworkPlan network;
     std::optional<std::uint64_t> timeoutSeconds;
+    /// For each stream. What passes it is read and dropped.
+    std::optional<std::uint64_t> outputCap;
 
     /// The scratch whose files are the artifacts, and where they are copied.
     std::optional<SandboxPath> output;
@@ -110,7 +114,7 @@ inline constexpr const char* serviceSocketName = "service.sock";
 
 Plan makePlan(const Job& job, const HostAbilities& abilities, const OwnPaths& own, HostFiles& files);
 
-/// The plan of one more command in a live sandbox. Only the process, its secrets and its timeout differ.
-Plan planExec(const Plan& sandbox, const Policy& policy, const CommandRequest& request);
+/// The plan of one more command in a live sandbox. Only the process, its secrets, its timeout and its cap differ.
+Plan planExec(const Plan& sandbox, const CommandRequest& request);
 
 } // namespace sandboxd

@@ -56,6 +56,8 @@ std::string homeInside(const Policy& policy);
 /// The values that the caller passes by name, and the credentials' keys, whether or not they get in.
 void noteSecrets(Plan& plan, const Policy& policy, const CommandRequest& request);
 
+void requireCommand(const CommandRequest& request);
+
 /// Sets the command, the caller's variables, the directory and the timeout, over what `plan` has already.
 void applyCommand(Plan& plan, const Policy& policy, const CommandRequest& request);
 

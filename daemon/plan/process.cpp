@@ -91,11 +91,14 @@ void noteSecrets(Plan& plan, const Policy& policy, const CommandRequest& request
     }
 }
 
-void applyCommand(Plan& plan, const Policy& policy, const CommandRequest& request) {
-    ProcessSpec& process = plan.process;
+void requireCommand(const CommandRequest& request) {
     if (request.command.empty()) {
         throw Error("there is no command to run", "give one after --");
     }
+}
+
+void applyCommand(Plan& plan, const Policy& policy, const CommandRequest& request) {
+    ProcessSpec& process = plan.process;
     process.command = request.command;
     process.terminal = request.terminal.has_value();
     if (request.terminal && !policy.process.environment.contains("TERM")) {
@@ -140,6 +143,12 @@ void planProcess(PlanBuilder& builder) {
     }
     setVariable(process, "SANDBOX_RUNTIME", nameOf(builder.job.request.runtime));
     setNetworkVariables(builder);
+    if (!builder.job.request.name) {
+        requireCommand(builder.job.request);
+    } else if (builder.plan.timeoutSeconds) {
+        builder.caveat(
+            "the timeout holds for each command; what one leaves in the background runs until the sandbox stops");
+    }
     applyCommand(builder.plan, builder.policy, builder.job.request);
 }
 

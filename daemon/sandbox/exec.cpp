@@ -17,7 +17,7 @@ Exec::Exec(const DaemonContext& context, std::shared_ptr<Run> sandbox, CommandRe
 }
 
 Task<> Exec::prepare() {
-    plan_ = planExec(sandbox_->plan(), sandbox_->job().policy(), request_);
+    plan_ = planExec(sandbox_->plan(), request_);
     job_.loaded = sandbox_->job().loaded;
     job_.request.runtime = sandbox_->job().request.runtime;
     static_cast<CommandRequest&>(job_.request) = std::move(request_);

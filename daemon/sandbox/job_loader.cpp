@@ -3,19 +3,6 @@
 #include "common/sys/error.hpp"
 
 namespace sandboxd {
-namespace {
-
-void openForLearning(Policy& policy) {
-    policy.enforcement.mode = Enforcement::BestEffort;
-    if (policy.network.mode != NetworkMode::Unrestricted) {
-        policy.network.mode = NetworkMode::Allowlist;
-        policy.network.dns = DnsMode::Allowlist;
-        policy.network.proxyEnv = true;
-        policy.network.anyHost = true;
-    }
-}
-
-} // namespace
 
 HostPath absoluteFor(const std::optional<HostPath>& cwd, const HostPath& path) {
     if (path.empty() || path.native().find('\0') != std::string::npos) {
@@ -43,9 +30,6 @@ Job loadJob(const PolicyCatalog& catalog, RunRequest request) {
         request.workload = absoluteFor(request.cwd, *request.workload);
         job.workload = loadWorkloadManifest(*request.workload);
         request.command.insert(request.command.begin(), job.workload->command.begin(), job.workload->command.end());
-    }
-    if (request.learn) {
-        openForLearning(job.loaded.policy);
     }
     job.request = std::move(request);
     return job;

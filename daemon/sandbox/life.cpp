@@ -72,7 +72,7 @@ void Life::adoptPlan(const HostAbilities& abilities) {
     recorder_.blank(plan_.secrets);
     record.runtime = {job_.request.runtime, runtime.mechanism.value_or(""), runtime.works};
     record.workload = workloadOf(job_);
-    record.integrity.policySha256 = sha256Hex(policyToJsonText(job_.policy()));
+    record.integrity.policySha256 = sha256Hex(policyToJsonText(plan_.policy));
     record.integrity.workloadSha256 = sha256Hex(recorder_.redactor().redact(shellWords(job_.request.command)));
     record.unsupported.clear();
     record.limits.effective.clear();

@@ -70,7 +70,7 @@ Task<> Run::prepare() {
     }
     co_await acquireJail();
     sentries_.spawn(jail_->keepCovered());
-    co_await wiring_.connect(context_, job_.policy(), plan_.network, jail_, recorder_);
+    co_await wiring_.connect(context_, plan_.policy, plan_.network, jail_, recorder_);
 }
 
 Task<> Run::hashWorkload() {
