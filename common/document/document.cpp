@@ -60,6 +60,9 @@ void requireText(const std::shared_ptr<const Source>& source) {
 } // namespace
 
 std::string Position::say(std::string_view message) const {
+    if (source->name.starts_with("--")) {
+        return printable(fmt::format("{}: {}", source->name, message));
+    }
     const std::string_view before = std::string_view(source->text).substr(0, offset);
     const std::string_view line = before.substr(before.rfind('\n') + 1);
     return printable(fmt::format("{}:{}:{}: {}", source->name, std::ranges::count(before, '\n') + 1,
@@ -67,6 +70,11 @@ std::string Position::say(std::string_view message) const {
 }
 
 const Node* Node::find(std::string_view name) const {
+    const auto found = std::ranges::find(children, name, &Node::key);
+    return found == children.end() ? nullptr : &*found;
+}
+
+Node* Node::find(std::string_view name) {
     const auto found = std::ranges::find(children, name, &Node::key);
     return found == children.end() ? nullptr : &*found;
 }

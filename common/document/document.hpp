@@ -28,7 +28,7 @@ struct Position {
     std::shared_ptr<const Source> source;
     std::size_t offset = 0;
 
-    /// "FILE:LINE:COLUMN: message", safe to print.
+    /// "FILE:LINE:COLUMN: message", or "--FLAG: message" for a source of that name. It is safe to print.
     [[nodiscard]] std::string say(std::string_view message) const;
 };
 
@@ -54,6 +54,7 @@ struct Node {
     Position keyPosition;
 
     [[nodiscard]] const Node* find(std::string_view name) const;
+    [[nodiscard]] Node* find(std::string_view name);
 };
 
 /// JSON if `name` ends in ".json" or the text is a JSON object, else YAML. The result is a map. Throws Error.

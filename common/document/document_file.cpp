@@ -8,6 +8,8 @@
 #include <array>
 #include <cerrno>
 #include <fcntl.h>
+#include <map>
+#include <mutex>
 
 namespace sandboxd::document {
 namespace {
@@ -54,6 +56,24 @@ bool hasDocumentExtension(const HostPath& file) {
 
 std::string readTrustedFile(const HostPath& file) {
     return readRegular(file, [&](int flags) { return openFile(file, flags); });
+}
+
+Node parseTrustedFile(const HostPath& file) {
+    constexpr std::size_t maxRemembered = 32;
+    static std::mutex mutex;
+    static std::map<std::string, std::pair<std::string, Node>> remembered;
+
+    std::string bytes = readTrustedFile(file);
+    const std::lock_guard lock(mutex);
+    if (const auto known = remembered.find(file.native()); known != remembered.end() && known->second.first == bytes) {
+        return known->second.second;
+    }
+    Node root = parse(bytes, file.native());
+    if (remembered.size() == maxRemembered) {
+        remembered.clear();
+    }
+    remembered[file.native()] = {std::move(bytes), root};
+    return root;
 }
 
 std::string readUntrustedFile(const HostPath& file) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/document/document.hpp"
 #include "common/sys/path.hpp"
 
 #include <optional>
@@ -13,6 +14,8 @@ std::optional<HostPath> findFile(const HostPath& directory, const std::string& s
 bool hasDocumentExtension(const HostPath& file);
 
 std::string readTrustedFile(const HostPath& file);
+/// Remembers the newest results, since every run loads a policy. The file is still read each time.
+Node parseTrustedFile(const HostPath& file);
 /// Refuses a link that leads out of the file's directory.
 std::string readUntrustedFile(const HostPath& file);
 

@@ -176,6 +176,14 @@ struct NetworkInfo {
 };
 BOOST_DESCRIBE_STRUCT(NetworkInfo, (), (mode, hosts, hostPorts, publishedPorts, credentials))
 
+/// Programs of the caller's that came in, read-only.
+struct Toolchain {
+    /// Its manager or kind: "nvm", "virtualenv", "programs", …
+    std::string name;
+    std::string path;
+};
+BOOST_DESCRIBE_STRUCT(Toolchain, (), (name, path))
+
 /// What a sandbox left for review.
 struct ChangesInfo {
     std::uint64_t files = 0;
@@ -203,6 +211,8 @@ struct Record {
     PolicyInfo policy;
     WorkloadInfo workload;
     NetworkInfo network;
+    /// Given under `filesystem.toolchains: caller`.
+    std::optional<std::vector<Toolchain>> toolchains;
     Limits limits;
     Result result;
     std::vector<Violation> violations;
@@ -219,8 +229,8 @@ struct Record {
 };
 BOOST_DESCRIBE_STRUCT(Record, (),
                       (schemaVersion, runId, timestamp, status, verdict, service, sandbox, parentRunId, runtime, host,
-                       integrity, policy, workload, network, limits, result, violations, networkEvents, artifacts,
-                       changes, omitted, unsupported, plan, notices))
+                       integrity, policy, workload, network, toolchains, limits, result, violations, networkEvents,
+                       artifacts, changes, omitted, unsupported, plan, notices))
 
 } // namespace sandboxd::evidence
 

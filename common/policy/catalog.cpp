@@ -10,31 +10,11 @@
 #include <algorithm>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <mutex>
 
 namespace sandboxd {
 namespace {
 
 constexpr std::size_t maxPolicyFiles = 8;
-
-/// Every run loads a policy, and parsing is most of that. The file is still read each time, so no edit is missed.
-document::Node parsePolicyFile(const HostPath& file) {
-    constexpr std::size_t maxRemembered = 32;
-    static std::mutex mutex;
-    static std::map<std::string, std::pair<std::string, document::Node>> remembered;
-
-    std::string bytes = document::readTrustedFile(file);
-    const std::lock_guard lock(mutex);
-    if (const auto known = remembered.find(file.native()); known != remembered.end() && known->second.first == bytes) {
-        return known->second.second;
-    }
-    document::Node root = document::parse(bytes, file.native());
-    if (remembered.size() == maxRemembered) {
-        remembered.clear();
-    }
-    remembered[file.native()] = {std::move(bytes), root};
-    return root;
-}
 
 bool isSameFile(const HostPath& left, const HostPath& right) {
     std::error_code ignored; // a file that cannot be examined is reported when it is read
@@ -52,12 +32,12 @@ Error noSuchPolicy(const PolicyCatalog& catalog, const std::string& id) {
 }
 
 /// The file that `extends: id` names in the last of `chain`. To a policy, its own id means the next of that id.
-HostPath findParentPolicy(const PolicyCatalog& catalog, const std::string& id, const std::vector<HostPath>& chain) {
+HostPath findParentById(const PolicyCatalog& catalog, const std::string& id, const std::vector<HostPath>& chain) {
     std::optional<HostPath> parent;
     bool isOwnId = false;
     for (const HostPath& directory : catalog.directories()) {
         const auto file = document::findFile(directory, id);
-        if (file && isSameFile(*file, chain.back())) {
+        if (file && !chain.empty() && isSameFile(*file, chain.back())) {
             isOwnId = true;
             parent.reset();
         } else if (!parent) {
@@ -70,43 +50,74 @@ HostPath findParentPolicy(const PolicyCatalog& catalog, const std::string& id, c
                               "name another policy")
                       : noSuchPolicy(catalog, id);
     }
-    if (std::ranges::any_of(chain, [&](const HostPath& file) { return isSameFile(file, *parent); })) {
+    return *parent;
+}
+
+/// Relative to where the last of `chain` really lies, since dotfile managers link a file away from its neighbours.
+HostPath findParentByPath(const std::string& path, const std::vector<HostPath>& chain, const HostPath& base) {
+    std::error_code failure;
+    const HostPath directory = chain.empty() ? base : std::filesystem::canonical(chain.back(), failure).parent_path();
+    HostPath file = path.starts_with("~/") ? user_paths::home() / path.substr(2)
+                                           : directory / path.substr(path.starts_with("./") ? 2 : 0);
+    if (!std::filesystem::exists(file, failure)) {
+        throw Error("there is no policy file " + printable(file.native()),
+                    "write its path as seen from the file that extends it");
+    }
+    return file;
+}
+
+HostPath findParentPolicy(const PolicyCatalog& catalog, const document::Node& extends,
+                          const std::vector<HostPath>& chain, const HostPath& base) {
+    document::Findings findings;
+    const document::Value named(extends, {}, findings);
+    const bool isFile = named.text().find('/') != std::string::npos || document::hasDocumentExtension(named.text());
+    HostPath parent =
+        isFile ? findParentByPath(named.text(), chain, base) : findParentById(catalog, document::readId(named), chain);
+    if (std::ranges::any_of(chain, [&](const HostPath& file) { return isSameFile(file, parent); })) {
         std::string cycle;
         for (const HostPath& file : chain) {
             cycle += file.stem().native() + " -> ";
         }
-        throw Error("the policies extend each other in a cycle: " + cycle + id, "remove one `extends`");
+        throw Error("the policies extend each other in a cycle: " + cycle + parent.stem().native(),
+                    "remove one `extends`");
     }
     if (chain.size() == maxPolicyFiles) {
         throw Error(fmt::format("the chain of policies is longer than the limit of {}", maxPolicyFiles), "join some");
     }
-    return *parent;
+    return parent;
 }
 
-/// The last of `chain`, laid over all that it extends. Those files are appended.
-document::Node resolvePolicy(const PolicyCatalog& catalog, std::vector<HostPath>& chain) {
-    document::Node own = parsePolicyFile(chain.back());
+/// `own`, laid over all that it extends. Those files are appended to `chain`, which ends in its own if it has one.
+document::Node resolvePolicy(const PolicyCatalog& catalog, document::Node own, std::vector<HostPath>& chain,
+                             const HostPath& base) {
     const document::Node* extends = own.find("extends");
     if (extends == nullptr) {
         return own;
     }
     try {
-        document::Findings findings;
-        chain.push_back(findParentPolicy(catalog, document::readId({*extends, {}, findings}), chain));
+        chain.push_back(findParentPolicy(catalog, *extends, chain, base));
     } catch (const Error& failure) {
         throw Error(extends->position.say(std::string("extends: ") + failure.what()));
     }
-    document::Node base = resolvePolicy(catalog, chain);
-    std::erase_if(base.children, [](const auto& entry) { return entry.key == "id" || entry.key == "description"; });
-    document::merge(base, std::move(own));
-    return base;
+    document::Node parent = resolvePolicy(catalog, document::parseTrustedFile(chain.back()), chain, base);
+    std::erase_if(parent.children, [](const auto& entry) { return entry.key == "id" || entry.key == "description"; });
+    document::merge(parent, std::move(own));
+    return parent;
 }
 
-LoadedPolicy loadPolicyFile(const PolicyCatalog& catalog, const HostPath& file, const std::string& foundAs) {
-    std::vector<HostPath> chain{file};
-    const document::Node root = resolvePolicy(catalog, chain);
+LoadedPolicy readResolved(document::Node& root, std::vector<HostPath> chain, const PolicyChanges& changes) {
+    document::applyChanges(root, changes);
+    document::dropCatalogDefaultsInConflict(root);
     LoadedPolicy loaded = document::readPolicy(root);
     loaded.files = std::move(chain);
+    return loaded;
+}
+
+LoadedPolicy loadPolicyFile(const PolicyCatalog& catalog, const HostPath& file, const std::string& foundAs,
+                            const PolicyChanges& changes) {
+    std::vector<HostPath> chain{file};
+    document::Node root = resolvePolicy(catalog, document::parseTrustedFile(file), chain, {});
+    LoadedPolicy loaded = readResolved(root, std::move(chain), changes);
     if (!foundAs.empty() && loaded.policy.id != foundAs) {
         loaded.warnings.push_back(root.find("id")->position.say(
             fmt::format(R"(id: the policy is found as "{}", but recorded as "{}"; name the file after its id)", foundAs,
@@ -135,33 +146,44 @@ std::vector<std::string> PolicyCatalog::ids() const {
     return {found.begin(), found.end()};
 }
 
-LoadedPolicy PolicyCatalog::loadId(const std::string& id) const {
+LoadedPolicy PolicyCatalog::loadId(const std::string& id, const PolicyChanges& changes) const {
     if (isId(id)) {
         for (const HostPath& directory : directories_) {
             if (const auto file = document::findFile(directory, id)) {
-                return loadPolicyFile(*this, *file, id);
+                return loadPolicyFile(*this, *file, id, changes);
             }
         }
     }
     throw noSuchPolicy(*this, id);
 }
 
-LoadedPolicy PolicyCatalog::loadFile(const HostPath& file) const {
-    return loadPolicyFile(*this, file, {});
+LoadedPolicy PolicyCatalog::loadFile(const HostPath& file, const PolicyChanges& changes) const {
+    return loadPolicyFile(*this, file, {}, changes);
 }
 
-LoadedPolicy PolicyCatalog::load(const std::string& idOrFile, const HostPath& base) const {
+LoadedPolicy PolicyCatalog::loadText(const std::string& text, const HostPath& base,
+                                     const PolicyChanges& changes) const {
+    if (text.size() > document::maxFileBytes) {
+        throw Error(fmt::format("the inline policy is longer than the limit of {} bytes", document::maxFileBytes));
+    }
+    std::vector<HostPath> chain;
+    document::Node root = resolvePolicy(*this, document::parse(text, "the inline policy"), chain, base);
+    return readResolved(root, std::move(chain), changes);
+}
+
+LoadedPolicy PolicyCatalog::load(const std::string& idOrFile, const HostPath& base,
+                                 const PolicyChanges& changes) const {
     std::error_code absent;
     const bool isMistypedId = idOrFile.find_first_of("./") == std::string::npos && !isId(idOrFile) &&
                               !std::filesystem::is_regular_file(base / idOrFile, absent);
     if (isId(idOrFile) || isMistypedId) {
-        return loadId(idOrFile);
+        return loadId(idOrFile, changes);
     }
     if (!std::filesystem::exists(base / idOrFile, absent) && !absent) {
         throw Error("there is no policy file " + (base / idOrFile).native(),
                     "check the path, or name an id from: sandboxctl policy list");
     }
-    return loadFile(base / idOrFile);
+    return loadFile(base / idOrFile, changes);
 }
 
 Policy policyFromText(const std::string& text, const std::string& name) {

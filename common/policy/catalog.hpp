@@ -17,6 +17,15 @@ struct LoadedPolicy {
     std::vector<std::string> warnings;
 };
 
+/// What a caller changes in a policy without writing a file.
+struct PolicyChanges {
+    /// "KEY=VALUE" or "KEY+=VALUE", with a dotted key and a YAML value.
+    std::vector<std::string> set;
+    /// "HOST[:PORT]"
+    std::vector<std::string> allow;
+    std::optional<std::string> home;
+};
+
 class PolicyCatalog {
 public:
     /// Ids are looked up in `directories`, then in the user's policies, then in the installed catalog.
@@ -26,10 +35,14 @@ public:
     [[nodiscard]] std::vector<std::string> ids() const;
 
     // These throw Error with one line for each fault: "FILE:LINE:COLUMN: what is wrong".
-    [[nodiscard]] LoadedPolicy loadId(const std::string& id) const;
-    [[nodiscard]] LoadedPolicy loadFile(const HostPath& file) const;
+    [[nodiscard]] LoadedPolicy loadId(const std::string& id, const PolicyChanges& changes = {}) const;
+    [[nodiscard]] LoadedPolicy loadFile(const HostPath& file, const PolicyChanges& changes = {}) const;
     /// What `-p` names: an id if it has the form of one, else a file, relative to `base`.
-    [[nodiscard]] LoadedPolicy load(const std::string& idOrFile, const HostPath& base) const;
+    [[nodiscard]] LoadedPolicy load(const std::string& idOrFile, const HostPath& base,
+                                    const PolicyChanges& changes = {}) const;
+    /// A policy that is in no file. A file that it extends is relative to `base`.
+    [[nodiscard]] LoadedPolicy loadText(const std::string& text, const HostPath& base,
+                                        const PolicyChanges& changes = {}) const;
 
 private:
     std::vector<HostPath> directories_;

@@ -17,6 +17,8 @@ namespace sandboxd {
 
 BOOST_DEFINE_ENUM_CLASS(RootKind, Ephemeral, HostReadonly, Custom)
 BOOST_DEFINE_ENUM_CLASS(ProjectMode, None, ReadOnly, Overlay, Writable)
+BOOST_DEFINE_ENUM_CLASS(ProjectRoot, Cwd, Repository)
+BOOST_DEFINE_ENUM_CLASS(Toolchains, None, Caller)
 BOOST_DEFINE_ENUM_CLASS(Storage, Memory, Disk)
 BOOST_DEFINE_ENUM_CLASS(NetworkMode, None, Loopback, Allowlist, Unrestricted)
 BOOST_DEFINE_ENUM_CLASS(DnsMode, Disabled, Allowlist, System)
@@ -44,9 +46,15 @@ struct FilesystemPolicy {
     std::vector<SandboxPath> readOnly;
     std::vector<SandboxPath> writable;
     ProjectMode project = ProjectMode::None;
+    ProjectRoot projectRoot = ProjectRoot::Cwd;
+    Toolchains toolchains = Toolchains::None;
+    /// The name of a home that is kept between runs.
+    std::optional<std::string> home;
     std::vector<PolicyMount> mounts;
     /// Normal paths relative to the project, with no "..".
     std::vector<std::string> hide{".env"};
+    /// As `PathPatterns` reads them.
+    std::vector<std::string> hidePatterns;
     std::vector<std::string> protect{".git/hooks", ".git/config"};
     Storage storage = Storage::Memory;
     std::uint64_t maxWorkspaceMb = 1024;
@@ -101,8 +109,13 @@ struct ProcessPolicy {
     /// In upper case and without "CAP_".
     std::vector<std::string> capabilities;
     std::map<std::string, std::string> environment;
+    /// Names, or `anyVariable`.
     std::vector<std::string> allowedEnvironment;
+    bool callerSettings = false;
 };
+
+/// Admits each variable that the caller names, and none that a manifest names.
+inline constexpr const char* anyVariable = "*";
 
 /// Only names that libseccomp knows are kept.
 struct SyscallPolicy {

@@ -2,6 +2,7 @@
 
 #include "common/policy/bounds.hpp"
 #include "common/policy/names.hpp"
+#include "common/policy/path_patterns.hpp"
 
 #include <algorithm>
 #include <array>
@@ -50,6 +51,24 @@ std::string relativePath(const std::string& path, const std::string& base) {
 
 std::string readProjectPath(const Value& value) {
     return relativePath(readPathText(value), "the project");
+}
+
+std::string readHiddenPath(const Value& value) {
+    if (value.text().find_first_of("*?") != std::string::npos) {
+        throw Error(cited(value.text()) + " is a pattern, and patterns are not expanded here",
+                    "list it in filesystem.hidePatterns");
+    }
+    return readProjectPath(value);
+}
+
+std::string readPattern(const Value& value) {
+    std::string pattern = value.text();
+    PathPatterns::check(pattern);
+    return pattern;
+}
+
+std::string readAllowedVariable(const Value& value) {
+    return value.is(anyVariable) ? anyVariable : readVariable(value);
 }
 
 PolicyMount readMount(const Value& value) {
@@ -140,8 +159,12 @@ void readKeys(Section& keys, FilesystemPolicy& to) {
     keys.optional("readOnly", [&](const Value& v) { to.readOnly = v.list(readSandboxPath); });
     keys.optional("writable", [&](const Value& v) { to.writable = v.list(readSandboxPath); });
     keys.optional("project", [&](const Value& v) { to.project = v.word<ProjectMode>(); });
+    keys.optional("projectRoot", [&](const Value& v) { to.projectRoot = v.word<ProjectRoot>(); });
+    keys.optional("toolchains", [&](const Value& v) { to.toolchains = v.word<Toolchains>(); });
+    keys.optional("home", [&](const Value& v) { to.home = v.is("none") ? std::nullopt : std::optional(readId(v)); });
     keys.optional("mounts", [&](const Value& v) { to.mounts = v.list(readMount); });
-    keys.optional("hide", [&](const Value& v) { to.hide = v.list(readProjectPath); });
+    keys.optional("hide", [&](const Value& v) { to.hide = v.list(readHiddenPath); });
+    keys.optional("hidePatterns", [&](const Value& v) { to.hidePatterns = v.list(readPattern); });
     keys.optional("protect", [&](const Value& v) { to.protect = v.list(readProjectPath); });
     keys.optional("storage", [&](const Value& v) { to.storage = v.word<Storage>(); });
     keys.optional("maxWorkspaceMb", [&](const Value& v) { to.maxWorkspaceMb = v.whole(1, bounds::megabytes); });
@@ -179,7 +202,8 @@ void readKeys(Section& keys, ProcessPolicy& to) {
     keys.optional("group", [&](const Value& v) { to.group = static_cast<std::uint32_t>(v.whole(0, bounds::userId)); });
     keys.optional("capabilities", [&](const Value& v) { to.capabilities = v.list(readCapability); });
     keys.optional("environment", [&](const Value& v) { to.environment = readEnvironment(v); });
-    keys.optional("allowedEnvironment", [&](const Value& v) { to.allowedEnvironment = v.list(readVariable); });
+    keys.optional("allowedEnvironment", [&](const Value& v) { to.allowedEnvironment = v.list(readAllowedVariable); });
+    keys.optional("callerSettings", [&](const Value& v) { to.callerSettings = v.boolean(); });
 }
 
 void readKeys(Section& keys, SyscallPolicy& to) {

@@ -70,11 +70,17 @@ void filesystemRules(const Value& at, FilesystemPolicy& files) {
         }
     }
     if (files.project == ProjectMode::None) {
-        for (const auto& [key, paths] : {std::pair{"hide", &files.hide}, std::pair{"protect", &files.protect}}) {
+        for (const auto& [key, paths] : {std::pair{"hide", &files.hide}, std::pair{"hidePatterns", &files.hidePatterns},
+                                         std::pair{"protect", &files.protect}}) {
             if (at.has(key) && !paths->empty()) {
                 at[key].warn("has no effect without a project", "set filesystem.project");
             }
         }
+        if (files.projectRoot != ProjectRoot::Cwd) {
+            at["projectRoot"].warn("has no effect without a project", "set filesystem.project");
+        }
+        files.projectRoot = ProjectRoot::Cwd;
+        files.hidePatterns.clear();
         files.hide = FilesystemPolicy{}.hide;
         files.protect = FilesystemPolicy{}.protect;
     }
@@ -192,6 +198,10 @@ void applyPolicyRules(const Value& root, Policy& policy) {
     networkRules(root["network"], policy.network);
     credentialRules(root["network"]["credentials"], policy);
     processRules(root["process"], policy.process);
+    if (const auto home = policy.process.environment.find("HOME");
+        policy.filesystem.home && home != policy.process.environment.end() && !home->second.starts_with('/')) {
+        root["filesystem"]["home"].fault("a kept home needs an absolute HOME", "correct process.environment.HOME");
+    }
     syscallRules(root["syscalls"], policy.syscalls);
     dropRepeats(policy.devices.allow);
 }

@@ -88,9 +88,10 @@ Node nodeOf(const FilesystemPolicy& files) {
     MapNode map;
     map.add("root", files.root).add("rootPath", files.rootPath);
     map.add("readOnly", files.readOnly).add("writable", files.writable);
-    map.add("project", files.project).add("mounts", files.mounts);
+    map.add("project", files.project).add("projectRoot", files.projectRoot);
+    map.add("toolchains", files.toolchains).add("home", files.home.value_or("none")).add("mounts", files.mounts);
     if (files.project != ProjectMode::None) {
-        map.add("hide", files.hide).add("protect", files.protect);
+        map.add("hide", files.hide).add("hidePatterns", files.hidePatterns).add("protect", files.protect);
     }
     map.add("storage", files.storage);
     return map.add("maxWorkspaceMb", files.maxWorkspaceMb).add("followSymlinks", files.followSymlinks).take();
@@ -119,7 +120,8 @@ Node nodeOf(const ProcessPolicy& process) {
     }
     MapNode map;
     map.add("user", process.user).add("group", process.group).add("capabilities", process.capabilities);
-    return map.put("environment", environment.take()).add("allowedEnvironment", process.allowedEnvironment).take();
+    map.put("environment", environment.take()).add("allowedEnvironment", process.allowedEnvironment);
+    return map.add("callerSettings", process.callerSettings).take();
 }
 
 Node policyTree(const Policy& policy) {

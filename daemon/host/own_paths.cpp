@@ -72,7 +72,8 @@ OwnPaths findOwnPaths(const HostPath& socket, const HostPath& stateDirectory,
             .unreachable = withAliases(std::move(unreachable), mountInfo),
             .unchangeable = withAliases(std::move(unchangeable), mountInfo),
             .homeAliases = withAliases({user_paths::home(), "/home", "/root"}, mountInfo),
-            .linkFarms = std::move(linkFarms)};
+            .linkFarms = std::move(linkFarms),
+            .state = std::filesystem::weakly_canonical(stateDirectory)};
 }
 
 } // namespace sandboxd

@@ -64,9 +64,8 @@ evidence::RequestedLimits requestedLimits(const Policy& policy, const Plan& plan
 }
 
 evidence::NetworkInfo networkOf(const Job& job, const Plan& plan) {
-    evidence::NetworkInfo info{.mode = nameOf(plan.policy.network.mode),
-                               .hostPorts = plan.network.hostPorts,
-                               .publishedPorts = plan.network.published};
+    evidence::NetworkInfo info{.mode = nameOf(plan.policy.network.mode), .hostPorts = plan.network.hostPorts};
+    std::ranges::transform(plan.network.published, std::back_inserter(info.publishedPorts), &PortMapping::host);
     if (std::ranges::count(plan.blueprint.jail.root, EntryKind::EgressSocket, &RootEntry::kind) != 0) {
         for (const HostRule& rule : plan.policy.network.hosts) {
             info.hosts.push_back(toString(rule));
@@ -90,7 +89,13 @@ std::string describeNetwork(const evidence::NetworkInfo& network, const Plan& pl
     };
     add(plan.network.proxyPort ? "through the proxy variables to" : "through the egress socket to", network.hosts);
     add("host ports", network.hostPorts);
-    add("published ports", network.publishedPorts);
+    std::vector<std::string> published;
+    for (const std::uint16_t port : network.publishedPorts) {
+        const auto mapped = std::ranges::find(plan.network.published, port, &PortMapping::host);
+        const bool renumbered = mapped != plan.network.published.end() && mapped->inside != port;
+        published.push_back(renumbered ? fmt::format("{} (to {} inside)", port, mapped->inside) : std::to_string(port));
+    }
+    add("published ports", published);
     add("credentials", network.credentials);
     if (plan.blueprint.confinement.closeAbstractSockets) {
         line += "; the host's abstract sockets are closed by Landlock";

@@ -30,10 +30,11 @@ struct PlanResult {
     std::vector<std::string> notices;
     /// Mounts, filter, network and limits in words, as the evidence has them.
     std::vector<std::string> plan;
+    std::vector<evidence::Toolchain> toolchains;
 };
 BOOST_DESCRIBE_STRUCT(PlanResult, (),
                       (policy, runtime, refusal, command, controls, mounts, deniedSyscalls, limits, network,
-                       environment, notices, plan))
+                       environment, notices, plan, toolchains))
 
 PlanResult describePlan(const Job& job, const Plan& plan);
 

@@ -40,6 +40,7 @@ struct OwnPaths {
     std::vector<HostPath> homeAliases;
     /// Those of the directories above whose entries may be links to files elsewhere.
     std::vector<HostPath> linkFarms;
+    HostPath state;
 };
 
 enum class FileKind : std::uint8_t { Missing, Directory, Regular, Device, Link, Other };

@@ -12,11 +12,12 @@
 // The part of a plan that the spawner and the init carry out. They decide nothing themselves.
 namespace sandboxd {
 
-/// - Directory, File, Link: made up, and read-only. `source` is a file's content or a link's target.
+/// - Directory, File, Link: made up, and read-only. `source` is a file's content or a link's target. A File or
+///   Link that is `writable` lies on scratch, and is made there unless something has its name.
 /// - Bind, Device: the host's `source`.
 /// - View: the host's `source` through a read-only overlay, which makes its sockets and FIFOs inert.
 /// - Overlay: the host's `source`, with all changes kept in the workspace.
-/// - Mask: covers what is there with something that cannot be opened.
+/// - Mask: covers what is there with its `standIn`, or else with something that cannot be opened.
 BOOST_DEFINE_ENUM_CLASS(EntryKind, Directory, File, Link, Bind, Device, View, Overlay, Scratch, Mask, Terminals,
                         EgressSocket)
 
@@ -28,6 +29,14 @@ struct FileIdentity {
 };
 BOOST_DESCRIBE_STRUCT(FileIdentity, (), (device, inode))
 
+/// What a hidden file reads as. A hidden directory is empty.
+struct StandIn {
+    std::string contents;
+    bool executable = false;
+    bool operator==(const StandIn&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(StandIn, (), (contents, executable))
+
 struct RootEntry {
     EntryKind kind = EntryKind::Directory;
     SandboxPath inside;
@@ -36,11 +45,14 @@ struct RootEntry {
     bool writable = false;
     /// For a Scratch or an Overlay: what is written goes to the workspace's directory, and not to memory.
     bool onDisk = false;
-    /// That directory, which holds `files` and `work`. The launcher fills it in.
+    /// That directory, which holds `files` and `work`. The launcher fills it in, but for a kept home.
     std::string layer;
+    std::optional<StandIn> standIn;
+    /// For a Mask in an overlay, where an earlier command may have removed the path.
+    bool optional = false;
     bool operator==(const RootEntry&) const = default;
 };
-BOOST_DESCRIBE_STRUCT(RootEntry, (), (kind, inside, source, identity, writable, onDisk, layer))
+BOOST_DESCRIBE_STRUCT(RootEntry, (), (kind, inside, source, identity, writable, onDisk, layer, standIn, optional))
 
 struct JailSpec {
     Runtime runtime = Runtime::Bwrap;
@@ -76,8 +88,9 @@ struct ProcessSpec {
     bool terminal = false;
     /// `command` names one of the init's own file operations, and no program.
     bool builtin = false;
+    std::uint32_t umask = 022;
 };
-BOOST_DESCRIBE_STRUCT(ProcessSpec, (), (command, environment, directory, terminal, builtin))
+BOOST_DESCRIBE_STRUCT(ProcessSpec, (), (command, environment, directory, terminal, builtin, umask))
 
 inline constexpr const char* sandboxHostName = "sandbox";
 inline constexpr const char* cgroupMountPoint = "/sys/fs/cgroup";

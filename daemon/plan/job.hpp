@@ -4,7 +4,11 @@
 #include "common/policy/manifest.hpp"
 #include "daemon/plan/request.hpp"
 
+#include <memory>
+
 namespace sandboxd {
+
+struct ToolchainCatalog;
 
 /// What was asked for, with the policy and the manifest already read.
 struct Job {
@@ -14,6 +18,8 @@ struct Job {
     /// At most one of these. Its directory is `request.workload`.
     std::optional<WorkloadManifest> workload;
     std::optional<ServiceManifest> service;
+    /// Given if the policy takes the caller's toolchains or keeps a home.
+    std::shared_ptr<const ToolchainCatalog> toolchains;
 
     [[nodiscard]] const Policy& policy() const { return loaded.policy; }
 };

@@ -30,6 +30,28 @@ void checkPublishing(const ServiceManifest& service, const Policy& policy) {
     }
 }
 
+std::vector<PortMapping> publishedPorts(const RunRequest& request) {
+    std::vector<PortMapping> ports = request.publishAs;
+    for (const std::uint16_t port : request.publish) {
+        ports.push_back({port, port});
+    }
+    std::ranges::stable_sort(ports, {}, &PortMapping::host);
+    std::vector<PortMapping> distinct;
+    for (const PortMapping& port : ports) {
+        if (port.host == 0 || port.inside == 0) {
+            throw Error("port 0 cannot be published", "name the port that the workload listens on");
+        }
+        if (distinct.empty() || distinct.back().host != port.host) {
+            distinct.push_back(port);
+        } else if (distinct.back().inside != port.inside) {
+            throw Error(fmt::format("the host's port {} would lead to both {} and {}", port.host,
+                                    distinct.back().inside, port.inside),
+                        "give each a port of its own");
+        }
+    }
+    return distinct;
+}
+
 void planHostNetwork(const PlanBuilder& builder) {
     builder.plan.blueprint.jail.ownNetwork = false;
     builder.plan.blueprint.confinement.closeAbstractSockets = builder.abilities.landlock.works;
@@ -37,7 +59,15 @@ void planHostNetwork(const PlanBuilder& builder) {
         builder.notice("the host's abstract sockets are open to the workload: closing them needs the Landlock of "
                        "Linux 6.12");
     }
-    if (!builder.job.request.publish.empty()) {
+    for (const PortMapping& port : publishedPorts(builder.job.request)) {
+        if (port.host != port.inside) {
+            throw Error(
+                fmt::format("port {} cannot be published as {}: the workload binds the host's ports itself",
+                            port.inside, port.host),
+                "have it listen on that port, or give it a network of its own with --set network.mode=loopback");
+        }
+    }
+    if (!builder.job.request.publish.empty() || !builder.job.request.publishAs.empty()) {
         builder.notice("--publish has nothing to do: the workload binds the host's ports itself");
     }
 }
@@ -56,7 +86,10 @@ Secret keyOf(const Credential& credential, const PlanBuilder& builder) {
 void planListeners(const PlanBuilder& builder) {
     const NetworkPolicy& network = builder.policy.network;
     NetworkPlan& plan = builder.plan.network;
-    std::set<std::uint16_t> taken(plan.published.begin(), plan.published.end());
+    std::set<std::uint16_t> taken;
+    for (const PortMapping& port : plan.published) {
+        taken.insert(port.inside);
+    }
     if (builder.job.service && builder.job.service->transport == Transport::Tcp) {
         taken.insert(builder.job.service->port.value_or(0));
     }
@@ -95,11 +128,7 @@ void planNetwork(PlanBuilder& builder) {
         planHostNetwork(builder);
         return;
     }
-    const std::set<std::uint16_t> published(builder.job.request.publish.begin(), builder.job.request.publish.end());
-    if (published.contains(0)) {
-        throw Error("port 0 cannot be published", "name the port that the workload listens on");
-    }
-    builder.plan.network.published.assign(published.begin(), published.end());
+    builder.plan.network.published = publishedPorts(builder.job.request);
 
     if (builder.job.request.runtime == Runtime::Unshare) {
         if (network.mode == NetworkMode::Allowlist || !network.hostPorts.empty() || !network.credentials.empty()) {

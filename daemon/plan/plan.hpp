@@ -59,7 +59,7 @@ struct NetworkPlan {
     std::optional<std::uint16_t> proxyPort;
     std::vector<std::uint16_t> hostPorts;
     std::vector<CredentialPlan> credentials;
-    std::vector<std::uint16_t> published;
+    std::vector<PortMapping> published;
 };
 
 struct OverlayPlan {
@@ -68,6 +68,11 @@ struct OverlayPlan {
     /// Both relative to `host`.
     std::vector<std::string> hidden;
     std::vector<std::string> sensitive;
+};
+
+struct PlannedToolchain {
+    std::string name;
+    HostPath path;
 };
 
 struct Plan {
@@ -92,6 +97,11 @@ struct Plan {
     std::vector<OverlayPlan> overlays;
     /// A writable project, whose repository is watched.
     std::optional<HostPath> audited;
+    /// Resolved, when it is mounted.
+    std::optional<HostPath> project;
+    /// The directory of the kept home, which may not exist yet.
+    std::optional<HostPath> keptHome;
+    std::vector<PlannedToolchain> toolchains;
 
     /// For the user's eye at the start. The evidence has these, and the caveats too.
     std::vector<std::string> notices;

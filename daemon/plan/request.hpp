@@ -36,6 +36,23 @@ struct MountRequest {
 };
 BOOST_DESCRIBE_STRUCT(MountRequest, (), (mode, host, inside))
 
+/// A port of the host's loopback that leads to one of the sandbox's.
+struct PortMapping {
+    std::uint16_t host = 0;
+    std::uint16_t inside = 0;
+};
+BOOST_DESCRIBE_STRUCT(PortMapping, (), (host, inside))
+
+/// What a policy may take over from the caller. It holds no secret.
+struct CallerFacts {
+    std::optional<std::uint32_t> umask;
+    /// PATH, PWD, the locale and the like. The daemon adds those of `callerEnvironment`.
+    std::map<std::string, std::string> variables;
+    /// The project's top, if an earlier start has settled it. It holds `cwd`.
+    std::optional<HostPath> project;
+};
+BOOST_DESCRIBE_STRUCT(CallerFacts, (), (umask, variables, project))
+
 /// What `run` and `exec` share.
 struct CommandRequest {
     std::vector<std::string> command;
@@ -74,8 +91,18 @@ struct RunRequest : CommandRequest {
     std::optional<std::string> name;
     /// A run whose pending changes this one goes on from.
     std::optional<std::string> continue_;
+    /// Changes to the policy: "KEY=VALUE" or "KEY+=VALUE", with a dotted key and a YAML value.
+    std::vector<std::string> set;
+    /// "HOST[:PORT]", each added to the policy with all that an ordinary client needs to reach it.
+    std::vector<std::string> allow;
+    /// Sets `filesystem.home`.
+    std::optional<std::string> home;
+    /// Like `publish`, under another number on the host.
+    std::vector<PortMapping> publishAs;
+    CallerFacts caller;
 };
 BOOST_DESCRIBE_STRUCT(RunRequest, (CommandRequest),
-                      (policy, cwd, workload, mounts, out, publish, runtime, learn, inlinePolicy, name, continue_))
+                      (policy, cwd, workload, mounts, out, publish, runtime, learn, inlinePolicy, name, continue_, set,
+                       allow, home, publishAs, caller))
 
 } // namespace sandboxd

@@ -3,6 +3,19 @@
 #include "common/sys/error.hpp"
 
 namespace sandboxd {
+namespace {
+
+LoadedPolicy loadAskedPolicy(const PolicyCatalog& catalog, const RunRequest& request) {
+    const PolicyChanges changes{request.set, request.allow, request.home};
+    if (request.inlinePolicy && request.policy) {
+        throw Error("a policy is both named and given inline", "leave out one of the two");
+    }
+    const HostPath base = request.cwd.value_or("/");
+    return request.inlinePolicy ? catalog.loadText(*request.inlinePolicy, base, changes)
+                                : catalog.load(request.policy.value_or("default"), base, changes);
+}
+
+} // namespace
 
 HostPath absoluteFor(const std::optional<HostPath>& cwd, const HostPath& path) {
     if (path.empty() || path.native().find('\0') != std::string::npos) {
@@ -25,14 +38,20 @@ Job loadJob(const PolicyCatalog& catalog, RunRequest request) {
     if (request.out) {
         request.out = absoluteFor(request.cwd, *request.out);
     }
-    Job job{.loaded = catalog.load(request.policy.value_or("default"), request.cwd.value_or("/"))};
+    LoadedPolicy loaded = loadAskedPolicy(catalog, request);
+    std::optional<WorkloadManifest> workload;
     if (request.workload) {
         request.workload = absoluteFor(request.cwd, *request.workload);
-        job.workload = loadWorkloadManifest(*request.workload);
-        request.command.insert(request.command.begin(), job.workload->command.begin(), job.workload->command.end());
+        workload = loadWorkloadManifest(*request.workload);
+        request.command.insert(request.command.begin(), workload->command.begin(), workload->command.end());
     }
-    job.request = std::move(request);
+    Job job = jobWith(std::move(loaded), std::move(request));
+    job.workload = std::move(workload);
     return job;
+}
+
+Job jobWith(LoadedPolicy loaded, RunRequest request) {
+    return {.loaded = std::move(loaded), .request = std::move(request)};
 }
 
 } // namespace sandboxd

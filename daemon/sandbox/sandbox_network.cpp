@@ -35,9 +35,9 @@ Task<Fd> dialInside(Loop& loop, std::shared_ptr<Jail> jail, std::uint16_t port) 
 Task<> SandboxNetwork::connect(const DaemonContext& context, const Policy& policy, const NetworkPlan& plan,
                                std::shared_ptr<Jail> jail, Recorder& recorder) {
     Loop& loop = context.loop;
-    for (const std::uint16_t port : plan.published) {
-        forwarders_.emplace_back(loop, listenForPublishing(port),
-                                 [&loop, jail, port] { return dialInside(loop, jail, port); });
+    for (const PortMapping port : plan.published) {
+        forwarders_.emplace_back(loop, listenForPublishing(port.host),
+                                 [&loop, jail, port] { return dialInside(loop, jail, port.inside); });
     }
     Fd socket = jail->takeEgressListener();
     if (!socket && plan.hostPorts.empty() && plan.credentials.empty()) {

@@ -71,6 +71,7 @@ bool confine(Child& child) {
 
 int becomeWorkload(void* argument) {
     Child& child = *static_cast<Child*>(argument);
+    ::umask(child.process.umask);
     if (::chdir(child.process.directory.string().c_str()) < 0) {
         child.outcome.type = MessageType::NoDirectory;
     } else if (!confine(child)) {
