@@ -10,10 +10,14 @@
 namespace sandboxd::client {
 namespace {
 
+bool isSameFile(const struct stat& one, const struct stat& other) {
+    return one.st_dev == other.st_dev && one.st_ino == other.st_ino;
+}
+
 bool leadsTo(const HostPath& path, int fd) {
     const struct stat opened = statOf(fd);
     struct stat named{};
-    return ::stat(path.c_str(), &named) == 0 && named.st_dev == opened.st_dev && named.st_ino == opened.st_ino;
+    return ::stat(path.c_str(), &named) == 0 && isSameFile(opened, named);
 }
 
 } // namespace
@@ -29,12 +33,22 @@ EvidenceFile::EvidenceFile(HostPath path) : path_(std::move(path)) {
     // An earlier run may have left a link. Those in /dev/fd are the shell's.
     const int links = path_.parent_path() == "/dev/fd" || path_.parent_path() == "/proc/self/fd" ? 0 : O_NOFOLLOW;
     try {
-        file_ = openFile(path_, O_WRONLY | O_CREAT | O_TRUNC | O_NOCTTY | links, 0666);
+        created_ = ::access(path_.c_str(), F_OK) != 0;
+        file_ = openFile(path_, O_WRONLY | O_CREAT | O_NOCTTY | links, 0666);
     } catch (const SystemError& failure) {
         if (failure.code() == ELOOP) {
             throw Error(path_.native() + " is a symbolic link", "remove it, or give --evidence another file");
         }
         throw Error(failure.what(), "give --evidence a file that you can write");
+    }
+}
+
+EvidenceFile::~EvidenceFile() {
+    struct stat opened{};
+    struct stat named{};
+    if (created_ && ::fstat(file_.get(), &opened) == 0 && opened.st_size == 0 && ::lstat(path_.c_str(), &named) == 0 &&
+        isSameFile(opened, named)) {
+        ::unlink(path_.c_str());
     }
 }
 

@@ -4,6 +4,7 @@
 #include "client/commands/evidence_file.hpp"
 #include "client/commands/run_options.hpp"
 #include "client/commands/table.hpp"
+#include "client/output/json_with_files.hpp"
 #include "client/streams/attachment.hpp"
 #include "client/streams/signals.hpp"
 #include "common/sys/file.hpp"
@@ -76,21 +77,14 @@ FinishedRun runToEnd(Connection& daemon, std::string_view method, const Json& pa
     return run;
 }
 
-Json capturedText(const Fd& file) {
-    ::lseek(file.get(), 0, SEEK_SET);
-    return toJson(readAll(file.get(), "the captured output", maxCapturedBytes));
-}
-
 /// The streams are gathered here and not by the daemon, so that stdin and signals work as without --json.
 FinishedRun runCapturing(Connection& daemon, std::string_view method, const Json& params, const Arguments& arguments) {
     const Fd out = memoryFile({});
     const Fd err = memoryFile({});
     FinishedRun run = runToEnd(daemon, method, params, arguments, {out.get(), err.get(), maxCapturedBytes});
-    run.json["stdout"] = capturedText(out);
-    run.json["stderr"] = capturedText(err);
     run.json["exitCode"] = run.result.exitCode;
     run.json["errors"] = toJson(run.result.errors);
-    printJson(run.json);
+    printJsonWithFiles(run.json, {{"stdout", out.get()}, {"stderr", err.get()}});
     return run;
 }
 

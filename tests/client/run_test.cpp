@@ -69,7 +69,7 @@ TEST_CASE("run sends every option, and the command's words as they are") {
         "mounts": [{"mode": "read-only", "host": "a", "inside": "/in"}, {"mode": "writable", "host": "b"},
                    {"mode": "overlay", "host": "c"}],
         "out": "o", "workdir": "sub", "environment": ["A=[1,2]", "TOKEN"], "publish": [80], "timeoutSeconds": 9,
-        "runtime": "unshare", "io": "descriptors", "learn": false})"));
+        "runtime": "unshare", "io": "descriptors", "learn": false, "detach": false})"));
 }
 
 TEST_CASE("streams pass whole, even what is written after the result, and the exit code is the workload's") {
@@ -220,6 +220,31 @@ TEST_CASE("run --json prints one JSON text that holds the output") {
     CHECK_THAT(run.client.out(), has(R"("stdout": "out\u009b")"));
 }
 
+TEST_CASE("run --json gives long output whole, as text or in hexadecimal") {
+    std::string text;
+    while (text.size() < 300'000) {
+        text += "\u20ac\U0001F600\"\x01";
+    }
+    StartedRun run({"run", "--json", "--", "x"});
+    writeAll(run.ends.out.get(), text, "stdout");
+    writeAll(run.ends.err.get(), std::string(100'000, 'w') + std::string(100'000, '\x88'), "stderr");
+    CHECK(run.finish() == 0);
+    const Json result = parseJson(run.client.out());
+    CHECK((result["stdout"] == text));
+    CHECK((result["stderr"] == Json{{"hex", std::string(200'000, '7') + std::string(200'000, '8')}}));
+}
+
+TEST_CASE("run --json needs no heap for the output") {
+    const std::string limited = "ulimit -d 49152; exec \"$@\"";
+    const ScriptedDaemon unused;
+    SKIP_UNLESS(Client(unused, {"--version"}, {.wrapper = limited}).wait() == 0,
+                "a sanitized program cannot run under a limit on its data");
+    StartedRun run({"run", "--json", "--", "x"}, {.wrapper = limited});
+    writeAll(run.ends.out.get(), std::string(12 << 20, 'x'), "stdout");
+    CHECK(run.finish() == 0);
+    CHECK(run.client.out().size() > (12 << 20));
+}
+
 TEST_CASE("--evidence gets the record of a refused run, with keys that the client does not know") {
     ScriptedDaemon daemon;
     Client client(daemon, {"run", "--evidence", "e.json", "--", "x"});
@@ -228,6 +253,22 @@ TEST_CASE("--evidence gets the record of a refused run, with keys that the clien
     daemon.answer({{"exitCode", 125}, {"evidence", record}});
     CHECK(client.wait() == 125);
     CHECK(parseJson(readFile(daemon.home() / "e.json")) == record);
+}
+
+TEST_CASE("--evidence changes no file and leaves none when the call brings no record") {
+    const bool existed = GENERATE(true, false);
+    ScriptedDaemon daemon;
+    const HostPath file = existed ? daemon.home().write("e.json", "an earlier record") : daemon.home() / "e.json";
+    Client client(daemon, {"exec", "nobody", "--evidence", "e.json", "--", "x"});
+    daemon.next();
+    SECTION("it is refused") {
+        daemon.send({{"id", 1}, {"error", {{"code", -32000}, {"message", "no such sandbox"}}}});
+    }
+    SECTION("the daemon dies") {
+        daemon.hangUp();
+    }
+    CHECK(client.wait() == 125);
+    CHECK((exists(file) ? readFile(file) : "none") == (existed ? "an earlier record" : "none"));
 }
 
 TEST_CASE("--evidence follows no link, whether this run or an earlier one left it") {
