@@ -3,6 +3,7 @@
 #include "common/sys/error.hpp"
 #include "common/text/text.hpp"
 #include "daemon/loop/log.hpp"
+#include "daemon/rpc/request_line.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -109,7 +110,7 @@ Task<> RpcConnection::startCalls(std::string line) {
     Json message;
     std::string problem;
     try {
-        message = parseJson(line);
+        message = parseRequestLine(std::move(line));
     } catch (const Error& failure) {
         problem = failure.what();
     }

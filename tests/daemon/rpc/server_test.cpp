@@ -4,6 +4,7 @@
 #include "daemon/loop/run_loop.hpp"
 #include "daemon/rpc/connection.hpp"
 #include "daemon/rpc/dispatcher.hpp"
+#include "daemon/rpc/request_line.hpp"
 #include "daemon/rpc/server.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/command.hpp"
@@ -191,6 +192,23 @@ TEST_CASE("a request past the size limit is refused before it ends") {
     CHECK_THAT(dumpJson(client.receive()), has("larger than the limit of 8"));
     client.send("the rest\n");
     CHECK(client.call("echo") == order(""));
+}
+
+TEST_CASE("a request of too many values is refused, and what is within a string does not count") {
+    const Served served;
+    RpcClient client(served.socket());
+    for (const char* piece : {"0,", "[", "{},", R"("\\",)"}) {
+        std::string line = "[";
+        for (std::size_t count = 0; count < maxRequestValues; ++count) {
+            line += piece;
+        }
+        client.send(line + "0]\n");
+        CHECK_THAT(dumpJson(client.receive()), has("limit of 250000 keys and values"));
+    }
+    const std::string text = "\"\t" + std::string(maxRequestValues + 1, ',');
+    CHECK((client.call("echo", order(text.c_str())) == order(text.c_str())));
+    client.send("\t" + echoRequest + "\r\n");
+    CHECK(client.receive().contains("result"));
 }
 
 TEST_CASE("a batch has one answer for all but its notifications, which are carried out in silence") {
