@@ -18,7 +18,7 @@ namespace {
 using Ids = std::set<std::string>;
 
 void addDaemonIds(Ids& ids, const Completion& completion) {
-    Fd socket = connectIfRunning(namedSocket(completion.socket).value_or(user_paths::defaultSocket()));
+    Fd socket = connectIfRunning(namedSocket(completion.socket));
     if (!socket) {
         return;
     }

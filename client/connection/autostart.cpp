@@ -1,5 +1,6 @@
 #include "client/connection/autostart.hpp"
 
+#include "common/sys/daemon_note.hpp"
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
 #include "common/sys/installation.hpp"
@@ -14,9 +15,9 @@
 #include <csignal>
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <fstream>
 #include <poll.h>
 #include <sys/file.h>
+#include <tuple>
 #include <unistd.h>
 
 namespace sandboxd::client {
@@ -32,18 +33,12 @@ bool becomesReadable(int fd, int seconds) {
     return TEMP_FAILURE_RETRY(::poll(&wanted, 1, seconds * 1000)) > 0;
 }
 
-bool startUnit(const HostPath& socket) {
-    const HostPath userManager = socket.parent_path().parent_path() / "systemd/private";
-    const auto systemctl = findProgram("systemctl");
-    return systemctl && ::access(userManager.c_str(), F_OK) == 0 &&
-           Process({.command = {*systemctl, "--user", "start", "sandboxd.service"}}).wait() == 0;
-}
-
 /// The daemon outlives this command, so it must not keep the secrets of the shell that happened to start it.
 std::vector<std::string> daemonEnvironment() {
     constexpr std::array<std::string_view, 6> kept{
         "HOME=", "PATH=", "LANG=", "XDG_", "SSL_CERT_", "DBUS_SESSION_BUS_ADDRESS="};
     constexpr std::array<std::string_view, 4> proxies{"http_proxy=", "https_proxy=", "all_proxy=", "no_proxy="};
+    constexpr std::string_view runtimeEntry = "XDG_RUNTIME_DIR=";
     std::vector<std::string> entries;
     for (char** next = environ; *next != nullptr; ++next) {
         const std::string_view entry = *next;
@@ -52,7 +47,20 @@ std::vector<std::string> daemonEnvironment() {
             entries.emplace_back(entry);
         }
     }
+    // Without it the daemon would not find systemd, and so would have no cgroups.
+    if (const auto runtime = user_paths::runtimeDirectory()) {
+        std::erase_if(entries, [&](const std::string& entry) { return entry.starts_with(runtimeEntry); });
+        entries.push_back(fmt::format("{}{}", runtimeEntry, runtime->native()));
+    }
     return entries;
+}
+
+bool startUnit(const HostPath& socket) {
+    const HostPath userManager = socket.parent_path().parent_path() / "systemd/private";
+    const auto systemctl = findProgram("systemctl");
+    return systemctl && ::access(userManager.c_str(), F_OK) == 0 &&
+           Process({.command = {*systemctl, "--user", "start", "sandboxd.service"}, .environment = daemonEnvironment()})
+                   .wait() == 0;
 }
 
 std::string logSince(int log, off_t start) {
@@ -104,9 +112,18 @@ public:
     explicit StartLock(const HostPath& socket)
         : file_(openFile(socket.parent_path() / "start.lock", O_RDWR | O_CREAT | O_NOFOLLOW, 0600)) {
         checked(TEMP_FAILURE_RETRY(::flock(file_.get(), LOCK_EX)), "wait for another sandboxctl");
+        // A client with another runtime directory has another start.lock. If this fails, starting will say why.
+        try {
+            ensureOwnDirectory(user_paths::defaultStateDirectory());
+            stateDirectory_ = openFile(user_paths::defaultStateDirectory(), O_RDONLY | O_DIRECTORY);
+            TEMP_FAILURE_RETRY(::flock(stateDirectory_.get(), LOCK_EX));
+        } catch (const Error&) {
+            return;
+        }
     }
 
-    void remember(pid_t daemon) const { checked(::pwrite(file_.get(), &daemon, sizeof daemon, 0), "write start.lock"); }
+    /// Unchecked, since on a full disk the user needs a daemon to make room with.
+    void remember(pid_t daemon) const { std::ignore = ::pwrite(file_.get(), &daemon, sizeof daemon, 0); }
 
     void awaitEndOfLastDaemon() const {
         pid_t daemon = 0;
@@ -121,7 +138,14 @@ public:
 
 private:
     Fd file_;
+    Fd stateDirectory_;
 };
+
+/// Unlike `connectIfRunning`, it wakes a daemon through systemd's socket.
+Fd connectIfAvailable() {
+    Fd connection = connectIfRunning(std::nullopt);
+    return connection ? std::move(connection) : connectIfListening(user_paths::defaultSocket());
+}
 
 } // namespace
 
@@ -142,20 +166,32 @@ Fd connectIfListening(const HostPath& socket) {
     return connection;
 }
 
-Fd connectIfRunning(const HostPath& socket) {
-    for (const HostPath& lock : {HostPath(socket) += ".lock", user_paths::defaultStateDirectory() / "daemon.lock"}) {
-        // A daemon writes its pid in its locks. To try the lock itself could turn away one that is starting.
-        pid_t daemon = 0;
-        if (std::ifstream(lock) >> daemon && daemon > 0 && ::kill(daemon, 0) == 0) {
-            return connectIfListening(socket);
-        }
+Fd connectIfRunning(const std::optional<HostPath>& named) {
+    const auto atSocket = [](const HostPath& socket) {
+        return DaemonNote::read(socket.native() + ".lock") ? connectIfListening(socket) : Fd();
+    };
+    if (named) {
+        return atSocket(*named);
     }
-    return {};
+    // A socket that the environment leads to comes first. One that is only a guess comes last.
+    const bool guessed = !environmentVariable("XDG_RUNTIME_DIR");
+    if (Fd connection = guessed ? Fd() : atSocket(user_paths::defaultSocket())) {
+        return connection;
+    }
+    const auto owner = DaemonNote::read(user_paths::defaultStateDirectory() / "daemon.lock");
+    if (Fd connection = owner && !owner->socket.empty() ? connectIfListening(owner->socket) : Fd()) {
+        return connection;
+    }
+    return guessed ? atSocket(user_paths::defaultSocket()) : Fd();
 }
 
-Fd startDaemon(const HostPath& socket) {
+Fd connectOrStart() {
+    if (Fd connection = connectIfAvailable()) {
+        return connection;
+    }
+    const HostPath socket = user_paths::defaultSocket();
     const StartLock lock(socket);
-    if (Fd connection = connectIfListening(socket)) {
+    if (Fd connection = connectIfAvailable()) {
         return connection;
     }
     if (startUnit(socket)) {
@@ -167,7 +203,7 @@ Fd startDaemon(const HostPath& socket) {
         lock.remember(spawnDaemon());
     } catch (const Error&) {
         // One that is leaving has closed its socket but still holds the state directory. Or systemd's came first.
-        if (Fd connection = connectIfListening(socket)) {
+        if (Fd connection = connectIfAvailable()) {
             return connection;
         }
         lock.awaitEndOfLastDaemon();

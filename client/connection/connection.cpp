@@ -76,15 +76,11 @@ Message Connection::receive() {
 }
 
 void Connection::connect() {
-    const HostPath path = named_ ? *named_ : user_paths::defaultSocket();
-    socket_ = connectIfListening(path);
+    socket_ = named_ ? connectIfListening(*named_) : connectOrStart();
     if (!socket_ && named_) {
-        throw Error(fmt::format("no daemon listens at {}", path.native()),
+        throw Error(fmt::format("no daemon listens at {}", named_->native()),
                     fmt::format("start one with: sandboxd --socket {}, or do without --socket and SANDBOXD_SOCKET",
-                                path.native()));
-    }
-    if (!socket_) {
-        socket_ = startDaemon(path);
+                                named_->native()));
     }
 }
 

@@ -50,8 +50,19 @@ HostPath defaultStateDirectory() {
     return absoluteVariable("XDG_STATE_HOME", home() / ".local/state") / "sandboxd";
 }
 
+std::optional<HostPath> runtimeDirectory() {
+    if (HostPath named = absoluteVariable("XDG_RUNTIME_DIR", {}); !named.empty()) {
+        return named;
+    }
+    const HostPath usual = "/run/user/" + std::to_string(::geteuid());
+    struct stat status{};
+    const bool isOurs =
+        ::lstat(usual.c_str(), &status) == 0 && status.st_uid == ::geteuid() && status.st_mode == (S_IFDIR | 0700);
+    return isOurs ? std::optional(usual) : std::nullopt;
+}
+
 HostPath defaultSocket() {
-    const HostPath runtime = absoluteVariable("XDG_RUNTIME_DIR", {});
+    const HostPath runtime = runtimeDirectory().value_or("");
     const HostPath folder =
         runtime.empty() ? HostPath("/tmp/sandboxd-" + std::to_string(::geteuid())) : runtime / "sandboxd";
     ensureOwnDirectory(folder);

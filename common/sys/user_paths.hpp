@@ -2,6 +2,8 @@
 
 #include "common/sys/path.hpp"
 
+#include <optional>
+
 // Where a user's files are, by the XDG variables and their usual defaults.
 namespace sandboxd::user_paths {
 
@@ -15,6 +17,9 @@ HostPath policies();
 HostPath services();
 HostPath secrets();
 HostPath defaultStateDirectory();
+
+/// $XDG_RUNTIME_DIR or, for a program that was started without it, as by cron, the one that logind keeps for the user.
+std::optional<HostPath> runtimeDirectory();
 
 /// Creates the socket's folder, and refuses one that another user could have prepared.
 HostPath defaultSocket();

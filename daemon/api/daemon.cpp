@@ -35,7 +35,9 @@ struct Foundations {
           own(findOwnPaths(socket.path(), options.stateDirectory, options.policyDirectories)),
           ledger(options.stateDirectory, options.maxRecords),
           changes(options.stateDirectory),
-          services(options.stateDirectory) {}
+          services(options.stateDirectory) {
+        lock.announce(socket.path());
+    }
 
     InstanceLock lock;
     ControlSocket socket;

@@ -1,5 +1,6 @@
 #include "daemon/rpc/instance_lock.hpp"
 
+#include "common/sys/daemon_note.hpp"
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
 
@@ -30,15 +31,19 @@ InstanceLock::InstanceLock(HostPath file, std::string_view subject, std::string_
         if (errno != EWOULDBLOCK) {
             throwErrno("lock", file_.native());
         }
-        const std::string pid = readAll(lock_.get(), file_.native());
-        throw Error(
-            fmt::format("another sandboxd ({}) already uses {}", pid.empty() ? "starting" : "pid " + pid, subject),
-            fmt::format("stop it, or choose another with {}", flag));
+        const auto other = DaemonNote::read(file_);
+        throw Error(fmt::format("another sandboxd ({}) already uses {}",
+                                other ? fmt::format("pid {}", other->pid) : "starting", subject),
+                    fmt::format("stop it, or choose another with {}", flag));
     }
-    // The pid serves only that message and shell completion, so a full disk does not keep the daemon from starting.
-    const std::string pid = std::to_string(::getpid());
     std::ignore = ::ftruncate(lock_.get(), 0);
-    std::ignore = ::write(lock_.get(), pid.data(), pid.size());
+    announce({});
+}
+
+void InstanceLock::announce(const HostPath& socket) const {
+    // Unchecked, so that a full disk does not keep the daemon from starting.
+    const std::string note = DaemonNote{.pid = ::getpid(), .socket = socket}.text();
+    std::ignore = ::pwrite(lock_.get(), note.data(), note.size(), 0);
 }
 
 InstanceLock::~InstanceLock() {

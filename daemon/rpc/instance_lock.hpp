@@ -19,6 +19,9 @@ public:
     InstanceLock& operator=(InstanceLock&&) = delete;
     ~InstanceLock();
 
+    /// Tells clients that look for the socket elsewhere where it is.
+    void announce(const HostPath& socket) const;
+
 private:
     InstanceLock(HostPath file, std::string_view subject, std::string_view flag);
 

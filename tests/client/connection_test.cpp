@@ -1,9 +1,11 @@
+#include "common/sys/daemon_note.hpp"
 #include "common/sys/file.hpp"
 #include "common/sys/installation.hpp"
 #include "tests/client/scripted_daemon.hpp"
 #include "tests/support/catch.hpp"
 
 #include <list>
+#include <unistd.h>
 
 namespace sandboxd::test {
 namespace {
@@ -37,6 +39,19 @@ TEST_CASE("clients that race start one daemon, which gets none of the caller's s
     }
     CHECK(readFile(daemon.home() / "starts") == "/ --exit-when-idle 60 --ready-fd 3\n");
     CHECK_THAT(readFile(daemon.home() / "env"), has("XDG_RUNTIME_DIR=") && !has("TOKEN"));
+}
+
+TEST_CASE("a client finds the daemon of its state directory, whatever runtime directory either has") {
+    const std::string environment = GENERATE("-u XDG_RUNTIME_DIR", "XDG_RUNTIME_DIR=\"$HOME/other\"");
+    ScriptedDaemon daemon;
+    daemon.home().write(".local/state/sandboxd/daemon.lock", DaemonNote{::getpid(), daemon.socket()}.text());
+    ClientOptions options = installedWith(daemon, R"(touch "$HOME/started")");
+    options.wrapper = "exec env " + environment + R"( "$@")";
+    Client client(daemon, {"status"}, options);
+    daemon.next();
+    daemon.answer(Json::object());
+    CHECK(client.wait() == 0);
+    CHECK_FALSE(exists(daemon.home() / "started"));
 }
 
 TEST_CASE("a daemon that fails to start is shown by the end of its log") {
