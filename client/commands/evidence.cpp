@@ -14,11 +14,11 @@ namespace sandboxd::client {
 namespace {
 
 Table summaryTable(const std::vector<rpc::EvidenceSummary>& records) {
-    Table table({"RUN", "TIME", "POLICY", "SERVICE", "STATUS", "VERDICT", "EXIT", "TOOK", "COMMAND"});
+    Table table({"RUN", "TIME", "POLICY", "SERVICE", "SANDBOX", "STATUS", "VERDICT", "EXIT", "TOOK", "COMMAND"});
     for (const auto& record : records) {
         table.add({record.runId, record.timestamp.substr(0, record.timestamp.find('.')) + 'Z', record.policy,
-                   record.service.value_or(""), nameOf(record.status), verdictCell(record.verdict),
-                   record.exitCode ? std::to_string(*record.exitCode) : "",
+                   record.service.value_or(""), record.sandbox.value_or(""), nameOf(record.status),
+                   verdictCell(record.verdict), record.exitCode ? std::to_string(*record.exitCode) : "",
                    record.exitCode ? humanMilliseconds(record.durationMs) : "",
                    shortened(shellWords(record.command), 48)});
     }

@@ -36,6 +36,7 @@ Table recordFacts(const evidence::Record& record) {
     add("run", record.runId);
     add("time", record.timestamp);
     add("service", record.service.value_or(""));
+    add("sandbox", record.sandbox.value_or(""));
     add("exec into", record.parentRunId.value_or(""));
     add("command", shellWords(record.workload.command));
     add("policy", fmt::format("{} ({})", record.policy.id, nameOf(record.policy.enforcement)));
@@ -48,6 +49,9 @@ Table recordFacts(const evidence::Record& record) {
     add("reason", record.result.reason);
     add("verdict", verdictCell(record.verdict));
     add("observed", observedInWords(record.limits.observed));
+    if (const auto& changes = record.changes) {
+        add("changes", fmt::format("{}, SHA-256 {}", counted(changes->files, "file"), changes->sha256));
+    }
     add("record", fmt::format("{}, SHA-256 {}", record.integrity.sequence.value_or(0),
                               record.integrity.evidenceSha256.value_or("")));
     return table;

@@ -30,6 +30,7 @@ struct EvidenceSummary {
     evidence::Verdict verdict = evidence::Verdict::Failed;
     std::string policy;
     std::optional<std::string> service;
+    std::optional<std::string> sandbox;
     std::optional<std::string> parentRunId;
     Nullable<int> exitCode;
     std::uint64_t durationMs = 0;
@@ -37,8 +38,8 @@ struct EvidenceSummary {
     std::vector<std::string> command;
 };
 BOOST_DESCRIBE_STRUCT(EvidenceSummary, (),
-                      (sequence, runId, timestamp, status, verdict, policy, service, parentRunId, exitCode, durationMs,
-                       command))
+                      (sequence, runId, timestamp, status, verdict, policy, service, sandbox, parentRunId, exitCode,
+                       durationMs, command))
 
 struct EvidenceList {
     /// Newest first.

@@ -17,7 +17,7 @@ namespace {
 Task<rpc::StatusResult> statusOf(const Api& api) {
     const DaemonContext& context = api.context;
     rpc::StatusResult status{.daemon = api.identity};
-    auto measureLedger = [&] { status.ledger = context.ledger.info(); };
+    auto measureLedger = [&] { status.ledger = convert<rpc::LedgerInfo>(context.ledger.info()); };
     co_await context.ledgerThread.run(measureLedger);
 
     status.daemon.uptimeSeconds =

@@ -2,6 +2,7 @@
 
 #include "common/rpc/evidence_methods.hpp"
 #include "common/sys/error.hpp"
+#include "daemon/api/convert.hpp"
 #include "daemon/evidence/ledger_audit.hpp"
 #include "daemon/loop/workers.hpp"
 #include "daemon/rpc/dispatcher.hpp"
@@ -11,14 +12,16 @@
 namespace sandboxd {
 namespace {
 
+static_assert(rpc::maxEvidenceListEntries == evidence::maxListedRecords);
+
 class EvidenceHandlers {
 public:
     EvidenceHandlers(evidence::Ledger& ledger, Workers& ledgerThread, Workers& reviews)
         : ledger_(ledger), ledgerThread_(ledgerThread), reviews_(reviews) {}
 
     [[nodiscard]] Task<rpc::EvidenceList> list(rpc::EvidenceListRequest request, Caller& /*caller*/) const {
-        auto read = [&] { return ledger_.list(request); };
-        co_return co_await ledgerThread_.run(read);
+        auto read = [&] { return ledger_.list(convert<evidence::RecordFilter>(request)); };
+        co_return convert<rpc::EvidenceList>(co_await ledgerThread_.run(read));
     }
 
     [[nodiscard]] Task<Json> show(rpc::Id run, Caller& /*caller*/) const {
@@ -40,12 +43,12 @@ public:
 
     [[nodiscard]] Task<rpc::EvidenceExportPage> exportPage(rpc::EvidenceExportRequest request,
                                                            Caller& /*caller*/) const {
-        auto read = [&] { return ledger_.page(request.range); };
+        auto read = [&] { return ledger_.page(convert<std::optional<evidence::SequenceRange>>(request.range)); };
         evidence::LedgerPage page = co_await ledgerThread_.run(read);
         if (!request.range) {
             co_await sync();
         }
-        rpc::EvidenceExportPage result{.next = page.next};
+        rpc::EvidenceExportPage result{.next = convert<std::optional<rpc::EvidenceRange>>(page.next)};
         if (page.marker) {
             result.lines.push_back(std::move(*page.marker));
         }
@@ -80,7 +83,7 @@ public:
 
     [[nodiscard]] Task<rpc::EvidencePruned> prune(rpc::EvidencePruneRequest request, Caller& /*caller*/) const {
         auto count = [&] { return ledger_.info().records; };
-        auto remove = [&] { return ledger_.pruneSome(request); };
+        auto remove = [&] { return ledger_.pruneSome(convert<evidence::Retention>(request)); };
         auto shrink = [&] { ledger_.shrink(); };
         // Runs may go on ending, so the work is bounded by what there was at the start.
         const std::uint64_t atStart = co_await ledgerThread_.run(count);

@@ -10,14 +10,14 @@
 namespace sandboxd::evidence {
 namespace {
 
-std::string remedyFor(int code) {
+std::string remedyFor(int code, const HostPath& database) {
     switch (code) {
     case SQLITE_FULL:
     case SQLITE_IOERR:
         return "make room on its disk, or check the disk";
     case SQLITE_CORRUPT:
     case SQLITE_NOTADB:
-        return "restore it from a backup, or move it away to start a new ledger";
+        return restoreRemedy(database);
     case SQLITE_BUSY:
         return "close the other program that is writing to it";
     default:
@@ -27,9 +27,9 @@ std::string remedyFor(int code) {
 
 int checkedSqlite(sqlite3* connection, int code) {
     if (code != SQLITE_OK && code != SQLITE_ROW && code != SQLITE_DONE) {
-        throw Error(fmt::format("cannot use the ledger {}: {}", sqlite3_db_filename(connection, "main"),
-                                sqlite3_errmsg(connection)),
-                    remedyFor(code));
+        const char* file = sqlite3_db_filename(connection, "main");
+        throw Error(fmt::format("cannot use the ledger {}: {}", file, sqlite3_errmsg(connection)),
+                    remedyFor(code, file));
     }
     return code;
 }
@@ -40,6 +40,11 @@ void endUse(sqlite3_stmt* statement) {
 }
 
 } // namespace
+
+std::string restoreRemedy(const HostPath& database) {
+    return fmt::format("restore it from a backup, or move {}* away to start a new ledger",
+                       HostPath(database).replace_extension(".").native());
+}
 
 Rows::Rows(sqlite3_stmt* statement) : statement_(statement, endUse) {}
 
@@ -85,6 +90,11 @@ void Database::tidyOnClose(bool tidy) {
 
 void Database::script(const std::string& sql) {
     checkedSqlite(connection_.get(), sqlite3_exec(connection_.get(), sql.c_str(), nullptr, nullptr, nullptr));
+}
+
+std::uint64_t Database::number(std::string_view sql) {
+    Rows rows = query(sql);
+    return rows.next() ? rows.number(0) : 0;
 }
 
 sqlite3_stmt* Database::prepared(std::string_view sql) {

@@ -13,6 +13,9 @@ struct sqlite3_stmt;
 
 namespace sandboxd::evidence {
 
+/// What to do about a ledger that is damaged.
+std::string restoreRemedy(const HostPath& database);
+
 /// One use of a prepared statement.
 class Rows {
 public:
@@ -53,6 +56,9 @@ public:
     void execute(std::string_view sql, const Values&... values) {
         query(sql, values...).next();
     }
+
+    /// The first column of the first row; 0 if there is none.
+    std::uint64_t number(std::string_view sql);
 
 private:
     friend class Transaction;

@@ -4,22 +4,15 @@
 #include "common/sys/error.hpp"
 #include "common/text/text.hpp"
 #include "daemon/evidence/ledger_state.hpp"
+#include "daemon/evidence/stored_summary.hpp"
 #include "daemon/evidence/time_bound.hpp"
 #include "daemon/loop/log.hpp"
-
-#include <sys/statvfs.h>
 
 namespace sandboxd::evidence {
 namespace {
 
 constexpr std::uint64_t pruneBatch = 32;
-constexpr std::uint64_t roomForARecord = 4 << 20;
-
-bool diskIsFull(const HostPath& file) {
-    struct statvfs disk{};
-    checked(::statvfs(file.c_str(), &disk), "examine the disk of", file.native());
-    return disk.f_blocks != 0 && disk.f_bavail * disk.f_frsize < roomForARecord;
-}
+constexpr std::uint64_t vacuumPages = 128;
 
 Record closingRecord(const std::string& runId, const std::string& begun) {
     Record record;
@@ -45,6 +38,7 @@ std::optional<Record> oldestOpenRun(Database& database) {
 
 Ledger::State::State(const HostPath& stateDirectory, std::optional<std::uint64_t> cap)
     : files(stateDirectory),
+      reserve(files.reserve),
       database(openLedgerDatabase(files)),
       key(loadSeed(files, database)),
       syncer(files.log),
@@ -77,11 +71,32 @@ void Ledger::State::removeThrough(std::uint64_t sequence) {
                      canonicalJson(signCheckpoint(CheckpointType::Pruned, position, key)));
 }
 
+void Ledger::State::makeRoom() {
+    if (!reserve.diskIsFull()) {
+        return;
+    }
+    reserve.release();
+    try {
+        database.script("PRAGMA wal_checkpoint(TRUNCATE)");
+    } catch (const Error& failure) {
+        log::warn("{}", failure.what()); // the log may still have room for what follows
+    }
+}
+
+void Ledger::State::vacuum() {
+    const std::uint64_t freePages = database.number("PRAGMA freelist_count");
+    for (std::uint64_t done = 0; done < freePages; done += vacuumPages) {
+        makeRoom();
+        database.script(fmt::format("PRAGMA incremental_vacuum({})", vacuumPages));
+    }
+}
+
 Ledger::Ledger(const HostPath& stateDirectory, std::optional<std::uint64_t> maxRecords) {
     if (maxRecords == 0U) {
         throw Error("--max-records must be at least 1", "leave it out to keep every record");
     }
     state_ = std::make_unique<State>(stateDirectory, maxRecords);
+    state_->reserve.take();
     state_->syncer.noteWrite(); // a daemon that was killed may have left its last second unsynced
     try {
         while (auto record = oldestOpenRun(state_->database)) {
@@ -100,11 +115,12 @@ Ledger::~Ledger() = default;
 
 void Ledger::begin(const Record& record) {
     // A run's start may fit into space that the log already has, when its end would not.
-    if (diskIsFull(state_->files.database)) {
+    if (state_->reserve.diskIsFull()) {
         throw Error(fmt::format("cannot record the run: the disk of {} is full (less than {} is free)",
                                 state_->files.database.native(), humanBytes(roomForARecord)),
                     "make room on it, for example with: sandboxctl evidence prune --keep 1000");
     }
+    state_->reserve.take();
     state_->database.execute("INSERT INTO begun VALUES (?, ?)", record.runId, dumpJson(recordToJson(record)));
     state_->syncer.noteWrite();
 }
@@ -123,6 +139,9 @@ void Ledger::append(Record& record) {
     Transaction transaction(state.database);
     state.database.execute("INSERT INTO records VALUES (?, ?, ?)", sequence, summaryOf(json), canonicalJson(json));
     state.database.execute("DELETE FROM begun WHERE run_id = ?", record.runId);
+    if (record.sandbox && record.parentRunId) { // format 1 has no index that finds these
+        state.database.execute("REPLACE INTO facts VALUES ('newestNamedCommand', ?)", sequence);
+    }
     if (state.maxRecords && sequence - pruned > *state.maxRecords) {
         pruned = sequence - *state.maxRecords;
         state.removeThrough(pruned);
@@ -140,7 +159,7 @@ void Ledger::append(Record& record) {
     record.integrity.signatureUnavailable.reset();
 }
 
-std::uint64_t Ledger::pruneSome(const rpc::EvidencePruneRequest& request) {
+std::uint64_t Ledger::pruneSome(const Retention& request) {
     if (!request.keep && !request.before) {
         throw Error("nothing says which records to prune", "give the number to keep, or a time to prune before");
     }
@@ -160,20 +179,19 @@ std::uint64_t Ledger::pruneSome(const rpc::EvidencePruneRequest& request) {
     if (removed == 0) {
         return 0;
     }
-    if (diskIsFull(state.files.database)) {
-        state.database.script("PRAGMA wal_checkpoint(PASSIVE)"); // so that the log starts over, and need not grow
-    }
+    state.makeRoom();
     Transaction transaction(state.database);
     state.removeThrough(through);
-    state.database.script("PRAGMA incremental_vacuum");
     transaction.commit();
     state.syncer.noteWrite();
     state.pruned = through;
+    state.vacuum();
     return removed;
 }
 
 void Ledger::shrink() {
     state_->database.script("PRAGMA wal_checkpoint(TRUNCATE)");
+    state_->reserve.take();
 }
 
 const std::string& Ledger::publicKey() const {

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "common/evidence/record.hpp"
-#include "common/rpc/daemon_messages.hpp"
-#include "common/rpc/evidence_messages.hpp"
+#include "common/json/codec_fwd.hpp"
 #include "common/sys/path.hpp"
+#include "daemon/evidence/ledger_types.hpp"
 
 #include <memory>
 
@@ -22,11 +22,11 @@ struct LedgerPage {
     std::optional<std::string> marker;
     std::vector<StoredRecord> records;
     /// What is left of the records that there were at the first page.
-    std::optional<rpc::EvidenceRange> next;
+    std::optional<SequenceRange> next;
 };
 
 /// Every record, chained and signed, in SQLite. Its calls block, and one thread makes them all.
-/// A call that throws has changed nothing.
+/// A call that throws has changed nothing, except that `pruneSome` may have removed its batch.
 class Ledger {
 public:
     /// Opens or creates the ledger and its key, and closes the runs that an earlier daemon left open.
@@ -42,20 +42,20 @@ public:
     void append(Record& record);
 
     /// Removes a batch of the oldest records, and says how many. Call it until that is 0.
-    std::uint64_t pruneSome(const rpc::EvidencePruneRequest& request);
+    std::uint64_t pruneSome(const Retention& request);
     /// Gives the space that pruning freed back to the disk.
     void shrink();
 
-    [[nodiscard]] rpc::LedgerInfo info() const;
+    [[nodiscard]] LedgerSize info() const;
 
-    /// The newest run that has ended and is neither a service's life nor an exec.
+    /// The newest `run`, or command in a named sandbox, that has ended.
     [[nodiscard]] std::optional<std::string> newestRunId() const;
     /// The stored line for a run's id, a unique start of one, or "last". Throws, saying why, if there is none.
     [[nodiscard]] std::string findLine(std::string_view id) const;
     [[nodiscard]] Record find(std::string_view id) const;
-    [[nodiscard]] rpc::EvidenceList list(const rpc::EvidenceListRequest& request) const;
+    [[nodiscard]] RecordList list(const RecordFilter& request) const;
     /// The first page, or the one that an earlier page's `next` names. Throws if that has been pruned since.
-    [[nodiscard]] LedgerPage page(const std::optional<rpc::EvidenceRange>& range) const;
+    [[nodiscard]] LedgerPage page(const std::optional<SequenceRange>& range) const;
     /// The signed count and last hash.
     [[nodiscard]] Json head() const;
 

@@ -1,7 +1,8 @@
 #include "daemon/evidence/ledger_audit.hpp"
 
 #include "common/json/json.hpp"
-#include "daemon/evidence/ledger_format.hpp"
+#include "common/sys/error.hpp"
+#include "daemon/evidence/stored_summary.hpp"
 
 namespace sandboxd::evidence {
 namespace {
@@ -10,6 +11,8 @@ bool summaryAgrees(const StoredRecord& stored, const Json& record) {
     try {
         return summaryOf(record) == stored.summary && record.at("integrity").at("sequence") == stored.sequence;
     } catch (const Json::exception&) {
+        return false;
+    } catch (const Error&) {
         return false;
     }
 }

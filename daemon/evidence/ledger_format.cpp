@@ -1,13 +1,13 @@
 #include "daemon/evidence/ledger_format.hpp"
 
 #include "common/evidence/seal.hpp"
-#include "common/json/json.hpp"
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
-#include "common/text/prefix.hpp"
 
+#include <cstdio>
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
 namespace sandboxd::evidence {
 namespace {
@@ -41,10 +41,7 @@ PRAGMA cache_size = -512;
 PRAGMA secure_delete = FAST;
 )";
 
-std::uint64_t onlyNumber(Database& database, std::string_view sql) {
-    Rows rows = database.query(sql);
-    return rows.next() ? rows.number(0) : 0;
-}
+constexpr std::uintmax_t sqliteHeaderBytes = 100;
 
 void createTables(Database& database) {
     Transaction transaction(database);
@@ -76,47 +73,50 @@ std::string readSeed(const HostPath& path) {
     return *seed;
 }
 
-Json startOfCommand(const Json& command) {
-    std::size_t room = 200;
-    Json words = Json::array();
-    for (const Json& entry : command) {
-        const auto& word = entry.get_ref<const std::string&>();
-        if (word.size() >= room) {
-            words.push_back(std::string(prefixOf(word, room)) + "...");
-            break;
-        }
-        words.push_back(word);
-        room -= word.size() + 1;
+/// The file gets its name only once it is whole and synced, so one that is empty is always damage.
+void createLedger(const LedgerFiles& files) {
+    const HostPath draft = files.database.native() + ".new";
+    const Fd file = openFile(draft, O_WRONLY | O_CREAT | O_TRUNC, 0600); // SQLite gives its other files this mode
+    {
+        Database database(draft);
+        database.script("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF");
+        createTables(database);
     }
-    return words;
+    checked(::fsync(file.get()), "sync", draft.native());
+    checked(::rename(draft.c_str(), files.database.c_str()), "create", files.database.native());
 }
 
 } // namespace
 
 Database openLedgerDatabase(const LedgerFiles& files) {
-    ensureOwnDirectory(files.database.parent_path());
+    const std::string name = files.database.native();
     if (!std::filesystem::exists(files.database)) {
-        openFile(files.database, O_WRONLY | O_CREAT, 0600); // SQLite gives its other files this one's mode
+        for (const HostPath& trace : {files.key, files.log}) {
+            if (std::filesystem::exists(trace)) {
+                throw Error(fmt::format("the ledger {} is missing, though {} is there", name, trace.native()),
+                            restoreRemedy(files.database));
+            }
+        }
+        createLedger(files);
+    }
+    // SQLite would take it for a new database, and delete the log that may hold all that is left.
+    if (std::filesystem::file_size(files.database) < sqliteHeaderBytes) {
+        throw Error(fmt::format("the ledger {} was emptied", name), restoreRemedy(files.database));
     }
     Database database(files.database);
     database.tidyOnClose(!std::filesystem::exists(files.log));
-    const std::uint64_t format = onlyNumber(database, "PRAGMA user_version");
+    const std::uint64_t format = database.number("PRAGMA user_version");
     if (format > ledgerFormat) {
-        throw Error(fmt::format("the ledger {} has format {}, and this sandboxd knows only format {}",
-                                files.database.native(), format, ledgerFormat),
+        throw Error(fmt::format("the ledger {} has format {}, and this sandboxd knows only format {}", name, format,
+                                ledgerFormat),
                     "use a newer sandboxd, or another --state-dir");
     }
     if (format == 0) {
-        if (onlyNumber(database, "SELECT count(*) FROM sqlite_schema") != 0) {
-            throw Error(files.database.native() + " is not a ledger", "move it away, or use another --state-dir");
-        }
-        database.script("PRAGMA auto_vacuum = INCREMENTAL");
+        throw Error(name + " is not a ledger", restoreRemedy(files.database));
     }
     database.tidyOnClose(true);
     database.script(std::string(connectionSettings));
-    if (format == 0) {
-        createTables(database);
-    }
+    database.number("PRAGMA user_version"); // the first read after a change of journal makes the log
     return database;
 }
 
@@ -125,8 +125,7 @@ std::string loadSeed(const LedgerFiles& files, Database& database) {
     if (Rows rows = database.query("SELECT value FROM facts WHERE name = 'publicKey'"); rows.next()) {
         ledgersKey = rows.text(0);
     }
-    const std::string remedy =
-        fmt::format("restore the key from a backup, or move {}* away to start a new ledger", files.database.native());
+    const std::string remedy = restoreRemedy(files.database);
     if (!std::filesystem::exists(files.key)) {
         if (!ledgersKey.empty()) {
             throw Error(fmt::format("the ledger's key {} is missing", files.key.native()), remedy);
@@ -141,21 +140,6 @@ std::string loadSeed(const LedgerFiles& files, Database& database) {
         throw Error(files.key.native() + " is not the key that signed this ledger", remedy);
     }
     return seed;
-}
-
-std::string summaryOf(const Json& record) {
-    Json summary{{"sequence", record.at("integrity").at("sequence")},
-                 {"sha256", record.at("integrity").at("evidenceSha256")},
-                 {"policy", record.at("policy").at("id")},
-                 {"exitCode", record.at("result").at("exitCode")},
-                 {"durationMs", record.at("result").at("durationMs")},
-                 {"command", startOfCommand(record.at("workload").at("command"))}};
-    for (const char* key : {"runId", "timestamp", "status", "verdict", "service", "parentRunId"}) {
-        if (const auto field = record.find(key); field != record.end()) {
-            summary[key] = *field;
-        }
-    }
-    return canonicalJson(summary);
 }
 
 std::string listIndex(bool byPolicy, bool byStatus, bool byService) {

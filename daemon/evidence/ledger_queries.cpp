@@ -1,10 +1,12 @@
 #include "common/evidence/record_json.hpp"
-#include "common/json/codec.hpp"
+#include "common/json/json.hpp"
 #include "common/sys/error.hpp"
 #include "common/text/text.hpp"
 #include "daemon/evidence/ledger_state.hpp"
+#include "daemon/evidence/stored_summary.hpp"
 #include "daemon/evidence/time_bound.hpp"
 
+#include <algorithm>
 #include <fmt/format.h>
 
 // The ledger's reading half. Each query goes through an index, so none costs more as the ledger grows.
@@ -47,14 +49,17 @@ std::uint64_t sequenceOfRun(Database& database, std::string_view id) {
 
 } // namespace
 
-rpc::LedgerInfo Ledger::info() const {
+LedgerSize Ledger::info() const {
     return {.records = state_->end.count - state_->pruned,
             .bytes = sizeOnDisk(state_->files.database) + sizeOnDisk(state_->files.log)};
 }
 
 std::optional<std::string> Ledger::newestRunId() const {
-    Rows rows = state_->database.query("SELECT run_id FROM records INDEXED BY plain_runs "
-                                       "WHERE service IS NULL AND parent IS NULL ORDER BY sequence DESC LIMIT 1");
+    const std::uint64_t named = state_->database.number("SELECT value FROM facts WHERE name = 'newestNamedCommand'");
+    const std::uint64_t plain = state_->database.number(
+        "SELECT sequence FROM records INDEXED BY plain_runs WHERE service IS NULL AND parent IS NULL "
+        "AND json_extract(summary, '$.sandbox') IS NULL ORDER BY sequence DESC LIMIT 1");
+    Rows rows = state_->database.query("SELECT run_id FROM records WHERE sequence = ?", std::max(named, plain));
     return rows.next() ? std::optional(rows.text(0)) : std::nullopt;
 }
 
@@ -73,9 +78,9 @@ Record Ledger::find(std::string_view id) const {
     return recordFromJson(parseJson(findLine(id)));
 }
 
-rpc::EvidenceList Ledger::list(const rpc::EvidenceListRequest& request) const {
-    if (request.limit < 1 || request.limit > rpc::maxEvidenceListEntries) {
-        throw Error(fmt::format("limit must be from 1 to {}", rpc::maxEvidenceListEntries),
+RecordList Ledger::list(const RecordFilter& request) const {
+    if (request.limit < 1 || request.limit > maxListedRecords) {
+        throw Error(fmt::format("limit must be from 1 to {}", maxListedRecords),
                     "for more, pass the answer's `next` as `after`");
     }
     const std::string since = request.since ? parseTimeBound(*request.since) : "";
@@ -96,22 +101,22 @@ rpc::EvidenceList Ledger::list(const rpc::EvidenceListRequest& request) const {
                     request.service ? "service = ?3 AND " : "");
     Rows rows = state_->database.query(sql, request.policy.value_or(""), request.status ? nameOf(*request.status) : "",
                                        request.service.value_or(""), since, until, request.after.value_or(0));
-    rpc::EvidenceList list;
+    RecordList list;
     while (rows.next()) {
         if (list.records.size() == request.limit) {
             list.next = list.records.back().sequence;
             break;
         }
-        list.records.push_back(fromJson<rpc::EvidenceSummary>(parseJson(rows.text(0))));
+        list.records.push_back(readSummary(rows.text(0)));
     }
     return list;
 }
 
-LedgerPage Ledger::page(const std::optional<rpc::EvidenceRange>& range) const {
+LedgerPage Ledger::page(const std::optional<SequenceRange>& range) const {
     if (range && range->after < state_->pruned) {
         throw Error("records were pruned while the ledger was being read", "try again");
     }
-    const auto [after, through] = range.value_or(rpc::EvidenceRange{.after = 0, .through = state_->end.count});
+    const auto [after, through] = range.value_or(SequenceRange{.after = 0, .through = state_->end.count});
     LedgerPage page{.marker = range ? std::nullopt : state_->marker()};
     Rows rows = state_->database.query(
         "SELECT sequence, summary, line FROM records WHERE sequence > ? AND sequence <= ? ORDER BY sequence", after,

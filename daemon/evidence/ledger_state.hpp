@@ -1,6 +1,7 @@
 #pragma once
 
 #include "common/evidence/checkpoint.hpp"
+#include "daemon/evidence/disk_reserve.hpp"
 #include "daemon/evidence/ledger.hpp"
 #include "daemon/evidence/ledger_format.hpp"
 #include "daemon/evidence/log_syncer.hpp"
@@ -14,8 +15,13 @@ struct Ledger::State {
     std::optional<std::string> marker();
     /// Within a transaction: removes the records up to that one, and signs a marker for them.
     void removeThrough(std::uint64_t sequence);
+    /// On a full disk, frees what a small transaction needs.
+    void makeRoom();
+    /// Takes the free pages out of the file, in transactions that are small whatever the records' size.
+    void vacuum();
 
     LedgerFiles files;
+    DiskReserve reserve;
     Database database;
     SigningKey key;
     LogSyncer syncer;

@@ -1,3 +1,4 @@
+#include "daemon/evidence/ledger_format.hpp"
 #include "tests/daemon/evidence/sample_records.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/files.hpp"
@@ -97,6 +98,7 @@ TEST_CASE_METHOD(FourRecords, "a chain written anew is caught by the key or, wit
     const TempDir forged;
     const bool sameKey = GENERATE(false, true);
     if (sameKey) {
+        openLedgerDatabase(LedgerFiles(forged.path()));
         replaceFile(forged / "ledger.key", readFile(state / "ledger.key"));
     }
     Ledger other(forged.path(), std::nullopt);

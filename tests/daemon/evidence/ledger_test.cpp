@@ -37,7 +37,7 @@ std::string saidBeforeKill(const std::function<void(int)>& body) {
     return said;
 }
 
-bool mountSmallDisk(const HostPath& directory) {
+bool mountSmallDisk(const HostPath& directory, const char* options = "size=8m") {
     const std::string users = fmt::format("{0} {0} 1", ::geteuid());
     const std::string groups = fmt::format("{0} {0} 1", ::getegid());
     if (::unshare(CLONE_NEWUSER | CLONE_NEWNS) < 0) {
@@ -46,7 +46,7 @@ bool mountSmallDisk(const HostPath& directory) {
     writeControlFile(AT_FDCWD, "/proc/self/setgroups", "deny");
     writeControlFile(AT_FDCWD, "/proc/self/uid_map", users);
     writeControlFile(AT_FDCWD, "/proc/self/gid_map", groups);
-    return ::mount("tmpfs", directory.c_str(), "tmpfs", 0, "size=8m") == 0;
+    return ::mount("tmpfs", directory.c_str(), "tmpfs", 0, options) == 0;
 }
 
 std::string failureOf(const std::function<void()>& action) {
@@ -58,7 +58,7 @@ std::string failureOf(const std::function<void()>& action) {
     }
 }
 
-std::string listed(const Ledger& ledger, const rpc::EvidenceListRequest& request) {
+std::string listed(const Ledger& ledger, const RecordFilter& request) {
     std::vector<std::uint64_t> sequences;
     for (const auto& summary : ledger.list(request).records) {
         sequences.push_back(summary.sequence);
@@ -132,6 +132,75 @@ TEST_CASE("a full disk refuses a run, and the chain goes on when there is room a
     CHECK_THAT(said, has("|false true 2"));
 }
 
+TEST_CASE("pruning works on a disk with no byte free, and gives the space back") {
+    const bool restarts = GENERATE(true, false);
+    const std::size_t recordBytes = GENERATE(20'000, 2'000'000);
+    const int records = static_cast<int>(6'000'000 / recordBytes);
+    const TempDir disk;
+    const std::string said = saidBeforeKill([&](int out) {
+        if (!mountSmallDisk(disk.path(), "size=32m")) {
+            throw Error("no namespace");
+        }
+        std::optional<Ledger> ledger(std::in_place, disk.path(), std::nullopt);
+        for (int number = 1; number <= records; ++number) {
+            Record record = sampleRecord(number);
+            record.result.stdout_ = std::string(number == records ? 1 : recordBytes, 'x');
+            ledger->append(record);
+        }
+        if (restarts) {
+            ledger.reset();
+        }
+        const std::string full = failureOf([&] { disk.write("filler", std::string(32 << 20, 'x')); });
+        if (restarts) {
+            ledger.emplace(disk.path(), std::nullopt);
+        }
+        pruneAll(*ledger, {.keep = 1});
+        ledger->shrink();
+        appendSamples(*ledger, 1000, 1000);
+        const ChainReport report = audit(*ledger);
+        writeAll(out, fmt::format("{}|{} {} {}", full, report.ok, report.records, ledger->info().bytes < (1 << 20)),
+                 "a pipe");
+    });
+    SKIP_UNLESS(said != "no namespace", "cannot mount a small disk in a user namespace");
+    CHECK_THAT(said, has("No space left on device|true 2 true"));
+}
+
+TEST_CASE("a ledger that was emptied or removed does not start anew until all of it is moved away") {
+    const TempDir state;
+    const HostPath file = state / "ledger.sqlite3";
+    const HostPath log = state / "ledger.sqlite3-wal";
+    saidBeforeKill([&](int /*out*/) {
+        Ledger ledger(state.path(), std::nullopt);
+        appendSamples(ledger, 1, 1);
+        ::raise(SIGKILL);
+    });
+    const std::string logged = readFile(log);
+    std::string cause = "was emptied";
+    SECTION("no bytes") {
+        std::filesystem::resize_file(file, 0);
+    }
+    SECTION("one byte, and no key") {
+        std::filesystem::resize_file(file, 1);
+        std::filesystem::remove(state / "ledger.key");
+    }
+    SECTION("no file") {
+        std::filesystem::remove(file);
+        cause = "is missing, though " + (state / "ledger.key").native();
+    }
+    SECTION("only its log") {
+        std::filesystem::remove(file);
+        std::filesystem::remove(state / "ledger.key");
+        cause = "is missing, though " + log.native();
+    }
+    CHECK_THROWS_WITH(Ledger(state.path(), std::nullopt), has(cause) && has((state / "ledger.* away").native()));
+    CHECK((readFile(log) == logged));
+
+    for (const HostPath& part : {file, log, state / "ledger.key"}) {
+        std::filesystem::remove(part);
+    }
+    CHECK(Ledger(state.path(), std::nullopt).info().records == 0);
+}
+
 TEST_CASE("a ledger that cannot be continued is refused untouched") {
     const TempDir state;
     const HostPath file = state / "ledger.sqlite3";
@@ -143,6 +212,11 @@ TEST_CASE("a ledger that cannot be continued is refused untouched") {
     SECTION("a newer format") {
         Database(file).script("PRAGMA user_version = 2");
         cause = "has format 2";
+    }
+    SECTION("a database with no tables") {
+        std::filesystem::resize_file(file, 0);
+        Database(file).script("VACUUM");
+        cause = "is not a ledger";
     }
     SECTION("no key") {
         std::filesystem::remove(state / "ledger.key");
@@ -182,6 +256,23 @@ TEST_CASE("a ledger of format 1 opens, verifies against its head, and goes on") 
     CHECK(report.pruned == 2);
     CHECK(report.records == 5);
     CHECK(verifyExport(openFile(fixture / "export.jsonl", O_RDONLY).get(), "export", anchors).ok);
+}
+
+TEST_CASE("a command in a named sandbox can be the last run, and the sandbox's own record cannot") {
+    const TempDir state;
+    Ledger ledger(state.path(), std::nullopt);
+    appendSamples(ledger, 1, 1);
+    Record command = sampleRecord(2);
+    Record sandbox = sampleRecord(3);
+    command.sandbox = sandbox.sandbox = "work";
+    command.parentRunId = sandbox.runId;
+    ledger.append(command);
+    ledger.append(sandbox);
+    CHECK(ledger.newestRunId() == "run-0002");
+    CHECK(ledger.list({}).records.at(0).sandbox == "work");
+    CHECK(audit(ledger).ok);
+    appendSamples(ledger, 4, 4);
+    CHECK(ledger.newestRunId() == "run-0004");
 }
 
 TEST_CASE("a run is found by its id, a unique start of it, or as the last plain run") {

@@ -30,7 +30,7 @@ inline void appendSamples(evidence::Ledger& ledger, int first, int last) {
     }
 }
 
-inline void pruneAll(evidence::Ledger& ledger, const rpc::EvidencePruneRequest& request) {
+inline void pruneAll(evidence::Ledger& ledger, const evidence::Retention& request) {
     while (ledger.pruneSome(request) > 0) {
     }
 }
