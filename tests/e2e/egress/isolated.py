@@ -27,7 +27,7 @@ def enter(arguments):
     unshare = ["unshare", "--map-current-user", "--keep-caps", "--mount", "--net", "--pid", "--fork", "--kill-child",
                "--mount-proc"]
     if subprocess.run([*unshare, "mount", "-t", "tmpfs", "probe", "/tmp"]).returncode != 0:
-        print("skipped: this host does not let a test have namespaces of its own")
+        print("SKIPPED: this host does not let a test have namespaces of its own")
         return 77
     with tempfile.TemporaryDirectory(prefix="egress.", dir="/tmp") as root:
         return subprocess.run([*unshare, sys.executable, __file__, "--inside", root, *arguments]).returncode

@@ -1,0 +1,1 @@
+sandboxd_test(scripts_test)
