@@ -99,21 +99,25 @@ struct ChangedRef {
     std::string name;
     std::optional<std::string> before;
     std::optional<std::string> after;
+    /// Where `after` goes instead, since both sides moved the ref.
+    std::optional<std::string> keptAs;
 };
-BOOST_DESCRIBE_STRUCT(ChangedRef, (), (name, before, after))
+BOOST_DESCRIBE_STRUCT(ChangedRef, (), (name, before, after, keptAs))
 
 /// What a run did to one git repository. It is applied whole or not at all.
 struct ChangedRepository {
     /// As a path to apply or discard, it selects all of this.
     HostPath gitDirectory;
-    /// Newest first.
+    /// The newest of `commitCount`, newest first.
     std::vector<NewCommit> commits;
+    std::uint64_t commitCount = 0;
     std::vector<ChangedRef> refs;
     bool indexChanged = false;
     std::optional<std::string> flagged;
     std::optional<std::string> conflict;
 };
-BOOST_DESCRIBE_STRUCT(ChangedRepository, (), (gitDirectory, commits, refs, indexChanged, flagged, conflict))
+BOOST_DESCRIBE_STRUCT(ChangedRepository, (),
+                      (gitDirectory, commits, commitCount, refs, indexChanged, flagged, conflict))
 
 /// Sent a few times a second during a long call that asked for `progress`.
 struct ChangesProgress {
@@ -137,8 +141,18 @@ struct ChangesDiffRequest {
     /// Also finds each change's `lines` and `ignored`.
     bool details = false;
     bool progress = false;
+    /// Sends the changes and the patch ahead, in `changes.part` notifications. The result holds the rest of both.
+    bool stream = false;
+    /// False leaves `changes` empty, for a caller that wants only the patch.
+    bool listing = true;
 };
-BOOST_DESCRIBE_STRUCT(ChangesDiffRequest, (), (id, paths, patch, details, progress))
+BOOST_DESCRIBE_STRUCT(ChangesDiffRequest, (), (id, paths, patch, details, progress, stream, listing))
+
+struct ChangesPart {
+    std::vector<ChangedPath> changes;
+    std::optional<std::string> patch;
+};
+BOOST_DESCRIBE_STRUCT(ChangesPart, (), (changes, patch))
 
 struct ChangesDiff {
     std::string runId;

@@ -17,5 +17,6 @@ inline constexpr Method<ChangesUndoRequest, ChangesUndone> changesUndo{
     "changes.undo", "Puts back what an apply replaced, and makes its changes pending again"};
 
 inline constexpr Notification<ChangesProgress> changesProgress{"changes.progress"};
+inline constexpr Notification<ChangesPart> changesPart{"changes.part"};
 
 } // namespace sandboxd::rpc

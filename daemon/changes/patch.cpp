@@ -3,20 +3,48 @@
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
 #include "common/text/text.hpp"
-#include "daemon/changes/change_index.hpp"
 #include "daemon/changes/flagging.hpp"
 #include "daemon/changes/patch_encoding.hpp"
 
+#include <algorithm>
 #include <fmt/format.h>
 
 namespace sandboxd::files {
 namespace {
 
 constexpr std::size_t maxPatchedFileBytes = 8 << 20;
-constexpr std::size_t maxPatchBytes = 32 << 20;
+constexpr std::string_view gitLinkMode = "120000";
+
+/// A file or a link, as git knows it. Without a mode, there is none.
+struct GitEntry {
+    std::string_view name;
+    std::string_view mode;
+    std::string contents;
+
+    explicit operator bool() const { return !mode.empty(); }
+    [[nodiscard]] bool isBinary() const { return contents.find('\0') != std::string::npos; }
+};
+
+GitEntry gitEntryOf(const std::optional<PatchSide>& side) {
+    if (side && side->node.kind == FileKind::Link) {
+        return {side->name, gitLinkMode, side->node.target};
+    }
+    if (!side || side->node.kind != FileKind::File) {
+        return {};
+    }
+    if (side->node.bytes > maxPatchedFileBytes) {
+        throw Error("it is larger than the limit of " + humanBytes(maxPatchedFileBytes));
+    }
+    return {side->name, (side->node.mode & S_IXUSR) != 0 ? "100755" : "100644",
+            readAll(side->open().get(), "it", maxPatchedFileBytes)};
+}
 
 /// A carriage return does no harm at the end of a line.
 std::string printableHunks(std::string_view hunks) {
+    if (std::ranges::all_of(hunks,
+                            [](char byte) { return (byte >= ' ' && byte <= '~') || byte == '\n' || byte == '\t'; })) {
+        return std::string(hunks);
+    }
     std::string text;
     for (std::size_t end = 0; (end = hunks.find("\r\n")) != std::string_view::npos; hunks.remove_prefix(end + 2)) {
         text += printableLines(hunks.substr(0, end)) + "\r\n";
@@ -24,87 +52,79 @@ std::string printableHunks(std::string_view hunks) {
     return text + printableLines(hunks);
 }
 
-std::string gitModeOf(const Node& node) {
-    if (node.kind == FileKind::Link) {
-        return "120000";
+std::string extendedHeader(const GitEntry& from, const GitEntry& to) {
+    if (!from || !to) {
+        return fmt::format("{} file mode {}\n", to ? "new" : "deleted", to ? to.mode : from.mode);
     }
-    return (node.mode & S_IXUSR) != 0 ? "100755" : "100644";
+    std::string text = from.mode == to.mode ? "" : fmt::format("old mode {}\nnew mode {}\n", from.mode, to.mode);
+    if (from.name != to.name) {
+        text += fmt::format("rename from {}\nrename to {}\n", quotedForGit(from.name), quotedForGit(to.name));
+    }
+    return text;
+}
+
+std::string patchSection(const GitEntry& from, const GitEntry& to, bool exact, bool sha256) {
+    const std::string header = from || to ? extendedHeader(from, to) : "";
+    if (header.empty() && from.contents == to.contents) {
+        return "";
+    }
+    const std::string oldName = quotedForGit(fmt::format("a/{}", from ? from.name : to.name));
+    const std::string newName = quotedForGit(fmt::format("b/{}", to ? to.name : from.name));
+    std::string text = fmt::format("diff --git {} {}\n{}", oldName, newName, header);
+    if (from.contents == to.contents) {
+        return text;
+    }
+    const auto idOf = [&](const GitEntry& side) {
+        return side ? gitBlobId(side.contents, sha256) : std::string(sha256 ? 64 : 40, '0');
+    };
+    text +=
+        fmt::format("index {}..{}{}\n", idOf(from), idOf(to), from.mode == to.mode ? fmt::format(" {}", to.mode) : "");
+    if (!from.isBinary() && !to.isBinary()) {
+        const std::string hunks = textHunks(from.contents, to.contents);
+        if (const std::string shown = printableHunks(hunks); !exact || shown == hunks) {
+            return fmt::format("{}--- {}\n+++ {}\n{}", text, from ? oldName : "/dev/null", to ? newName : "/dev/null",
+                               shown);
+        }
+    }
+    return text + (exact ? binaryHunk(to.contents) : fmt::format("Binary files {} and {} differ\n", oldName, newName));
 }
 
 } // namespace
 
-void Patch::add(const std::string& name, const Change& change, int host, bool conflicting) {
-    if (isInGitDirectory(name) && (exact_ || !change.flagged)) {
+std::string Patch::nameOf(const HostPath& directory, std::string_view path) const {
+    const std::string& text = directory.native();
+    return joined(isInGitDirectory(text) ? text : pathBelow(text, root_.directory.native()), path);
+}
+
+void Patch::add(const PatchEntry& entry) {
+    if (!entry.from && !entry.to) {
+        return;
+    }
+    const std::string& name = entry.to ? entry.to->name : entry.from->name;
+    if ((isInGitDirectory(name) || (entry.from && isInGitDirectory(entry.from->name))) && (exact_ || !entry.flagged)) {
         ++gitFiles_;
         return;
     }
-    if (conflicting && exact_) {
+    if (entry.conflicting && exact_) {
         notices_.add(name, "not in the patch, which would undo a change on the host");
         return;
     }
-    const auto sideOf = [](const std::optional<Node>& node, const auto& open) -> std::optional<Side> {
-        if (!node || node->kind == FileKind::Directory || node->kind == FileKind::Special) {
-            return std::nullopt;
-        }
-        return Side{gitModeOf(*node), node->kind == FileKind::Link
-                                          ? node->target
-                                          : readAll(open(*node).get(), "it", maxPatchedFileBytes)};
-    };
-    std::optional<Side> from;
-    std::optional<Side> to;
+    GitEntry from;
+    GitEntry to;
     try {
-        from =
-            sideOf(nodeAt(host, change.path), [&](const Node&) { return openRegular(host, change.path, Owner::Host); });
-        to = sideOf(change.after, [&](const Node& file) { return openBlob(blobs_, change.overlay, file); });
+        from = gitEntryOf(entry.from);
+        to = gitEntryOf(entry.to);
     } catch (const Error& error) {
         notices_.add(name, fmt::format("not in the patch: {}", error.what()));
         return;
     }
-    if (from && to && from->mode.starts_with("12") != to->mode.starts_with("12")) {
-        addSection(name, from, std::nullopt); // git has no step between a link and a file
-        from.reset();
+    if (entry.flagged && (from || to)) {
+        notices_.add(name, "in the patch, and flagged: " + *entry.flagged);
     }
-    addSection(name, from, to);
-    if (change.flagged && (from || to)) {
-        notices_.add(name, "in the patch, and flagged: " + *change.flagged);
+    if (from && to && (from.mode == gitLinkMode) != (to.mode == gitLinkMode)) {
+        text_ += patchSection(std::exchange(from, {}), {}, exact_, root_.sha256); // git has no step between the two
     }
-    if (text_.size() > maxPatchBytes) {
-        throw Error("the patch is larger than the limit of " + humanBytes(maxPatchBytes),
-                    "name the paths that you want to see");
-    }
-}
-
-void Patch::addSection(const std::string& name, const std::optional<Side>& from, const std::optional<Side>& to) {
-    const Side none;
-    const Side& old = from ? *from : none;
-    const Side& next = to ? *to : none;
-    if (old.mode == next.mode && old.contents == next.contents) {
-        return;
-    }
-    const std::string oldName = quotedForGit("a/" + name);
-    const std::string newName = quotedForGit("b/" + name);
-    text_ += fmt::format("diff --git {} {}\n", oldName, newName);
-    if (!from) {
-        text_ += fmt::format("new file mode {}\n", next.mode);
-    } else if (!to) {
-        text_ += fmt::format("deleted file mode {}\n", old.mode);
-    } else if (old.mode != next.mode) {
-        text_ += fmt::format("old mode {}\nnew mode {}\n", old.mode, next.mode);
-    }
-    if (old.contents == next.contents) {
-        return;
-    }
-    const std::string nothing(40, '0');
-    text_ += fmt::format("index {}..{}{}\n", from ? gitBlobId(old.contents) : nothing,
-                         to ? gitBlobId(next.contents) : nothing, old.mode == next.mode ? " " + old.mode : "");
-    if (old.contents.find('\0') == std::string::npos && next.contents.find('\0') == std::string::npos) {
-        const std::string hunks = textHunks(old.contents, next.contents);
-        if (const std::string shown = printableHunks(hunks); !exact_ || shown == hunks) {
-            text_ += fmt::format("--- {}\n+++ {}\n{}", from ? oldName : "/dev/null", to ? newName : "/dev/null", shown);
-            return;
-        }
-    }
-    text_ += exact_ ? binaryHunk(next.contents) : fmt::format("Binary files {} and {} differ\n", oldName, newName);
+    text_ += patchSection(from, to, exact_, root_.sha256);
 }
 
 std::vector<std::string> Patch::notices() const {
@@ -113,6 +133,19 @@ std::vector<std::string> Patch::notices() const {
         lines.push_back(fmt::format("the patch leaves out {} of the changes, which are within .git", gitFiles_));
     }
     return lines;
+}
+
+std::optional<LineCounts> countLines(const PatchEntry& entry) {
+    try {
+        const GitEntry from = gitEntryOf(entry.from);
+        const GitEntry to = gitEntryOf(entry.to);
+        if ((!from && !to) || from.mode == gitLinkMode || to.mode == gitLinkMode || from.isBinary() || to.isBinary()) {
+            return std::nullopt;
+        }
+        return changedLines(from.contents, to.contents);
+    } catch (const Error&) {
+        return std::nullopt;
+    }
 }
 
 } // namespace sandboxd::files

@@ -1,14 +1,11 @@
 #include "daemon/changes/patch_encoding.hpp"
 
 #include "common/sys/error.hpp"
-#include "common/sys/file.hpp"
-#include "common/sys/process.hpp"
 
 #include <algorithm>
-#include <array>
+#include <boost/algorithm/hex.hpp>
 #include <cstdint>
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <openssl/sha.h>
 #include <span>
 #include <vector>
@@ -16,21 +13,6 @@
 
 namespace sandboxd::files {
 namespace {
-
-/// An added or deleted file needs no comparison, and so no process.
-std::string wholeFileHunk(std::string_view text, char sign) {
-    const bool ended = text.ends_with('\n');
-    const auto lines = std::ranges::count(text, '\n') + (ended ? 0 : 1);
-    std::string hunk =
-        sign == '+' ? fmt::format("@@ -0,0 +1,{} @@\n", lines) : fmt::format("@@ -1,{} +0,0 @@\n", lines);
-    for (const char letter : text) {
-        if (hunk.back() == '\n') {
-            hunk += sign;
-        }
-        hunk += letter;
-    }
-    return ended ? hunk : hunk + "\n\\ No newline at end of file\n";
-}
 
 /// A letter for the length, then five digits for each four bytes.
 std::string base85Line(std::span<const Bytef> bytes) {
@@ -64,30 +46,13 @@ std::string quotedForGit(std::string_view name) {
     return text.find_first_of("\\ ") == std::string::npos ? text : '"' + text + '"';
 }
 
-std::string gitBlobId(std::string_view contents) {
+std::string gitBlobId(std::string_view contents, bool sha256) {
     const std::string object = fmt::format("blob {}{}{}", contents.size(), '\0', contents);
-    std::array<unsigned char, SHA_DIGEST_LENGTH> digest{};
-    ::SHA1(reinterpret_cast<const unsigned char*>(object.data()), object.size(), digest.data());
-    return fmt::format("{:02x}", fmt::join(digest, ""));
-}
-
-std::string textHunks(std::string_view from, std::string_view to) {
-    if (from.empty() || to.empty()) {
-        return from.empty() ? wholeFileHunk(to, '+') : wholeFileHunk(from, '-');
-    }
-    const Fd old = memoryFile(from);
-    const Fd next = memoryFile(to);
-    Pipe output = makePipe();
-    Process diff({.command = {"diff", "-a", "-u", "/proc/self/fd/3", "/proc/self/fd/4"},
-                  .environment = std::vector<std::string>{"LC_ALL=C"},
-                  .descriptors = {-1, output.write.get(), -1, old.get(), next.get()}});
-    output.write.reset();
-    const std::string text = readAll(output.read.get(), "the output of diff", SIZE_MAX);
-    const auto start = text.find("\n@@ ");
-    if (diff.wait() != 1 || start == std::string::npos) {
-        throw Error("the diff program failed", "check that diffutils is installed");
-    }
-    return text.substr(start + 1);
+    std::vector<unsigned char> digest(sha256 ? SHA256_DIGEST_LENGTH : SHA_DIGEST_LENGTH);
+    (sha256 ? ::SHA256 : ::SHA1)(reinterpret_cast<const unsigned char*>(object.data()), object.size(), digest.data());
+    std::string id;
+    boost::algorithm::hex_lower(digest, std::back_inserter(id));
+    return id;
 }
 
 std::string binaryHunk(std::string_view contents) {

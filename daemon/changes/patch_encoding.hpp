@@ -9,10 +9,7 @@ namespace sandboxd::files {
 /// A name as it is or, if it holds anything but plain ASCII, as a C string.
 std::string quotedForGit(std::string_view name);
 
-std::string gitBlobId(std::string_view contents);
-
-/// Unified hunks between two texts that differ, by the `diff` program.
-std::string textHunks(std::string_view from, std::string_view to);
+std::string gitBlobId(std::string_view contents, bool sha256);
 
 /// The whole new contents, deflated and in base 85.
 std::string binaryHunk(std::string_view contents);

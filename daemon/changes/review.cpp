@@ -27,19 +27,6 @@ std::optional<rpc::FileVersion> versionOf(const std::optional<Node>& node) {
                             .target = node->kind == FileKind::Link ? std::optional(node->target) : std::nullopt};
 }
 
-/// A worktree's git directory is no part of a patch, so it has no say in the names.
-HostPath patchRootOf(std::vector<HostPath> directories) {
-    HostPath ancestor = directories.at(0);
-    std::erase_if(directories, [](const HostPath& directory) { return isInGitDirectory(directory.native()); });
-    ancestor = directories.empty() ? ancestor : directories.front();
-    for (const auto& directory : directories) {
-        while (!isWithin(directory.native(), ancestor.native())) {
-            ancestor = ancestor.parent_path();
-        }
-    }
-    return ancestor;
-}
-
 } // namespace
 
 Review::Review(HostPath folder)
@@ -47,8 +34,8 @@ Review::Review(HostPath folder)
 
 rpc::ChangesDiff Review::diff(const rpc::ChangesDiffRequest& request) {
     rpc::ChangesDiff result{.runId = set_.header.summary.runId, .notices = set_.header.notices};
-    const HostPath root = patchRootOf(set_.header.summary.directories);
-    Patch patch(request.patch, blobs_.get());
+    const PatchRoot root = patchRootOf(set_.header.summary.directories);
+    Patch patch(request.patch == rpc::PatchForm::Exact ? PatchStyle::Exact : PatchStyle::Readable, root);
     for (const Change* change : select(request.paths)) {
         std::optional<std::string> conflict;
         try {
@@ -59,17 +46,23 @@ rpc::ChangesDiff Review::diff(const rpc::ChangesDiffRequest& request) {
             conflict = error.what();
         }
         if (request.patch != rpc::PatchForm::None) {
-            const std::string& directory = set_.directoryOf(*change).native();
-            const std::string name =
-                joined(isInGitDirectory(directory) ? directory : pathBelow(directory, root.native()), change->path);
-            patch.add(name, *change, hostOf(*change).root(), conflict.has_value());
+            const std::string name = patch.nameOf(set_.directoryOf(*change), change->path);
+            const int host = hostOf(*change).root();
+            PatchEntry entry{.conflicting = conflict.has_value(), .flagged = change->flagged};
+            if (const auto now = nodeAt(host, change->path)) {
+                entry.from = {name, *now, [&] { return openRegular(host, change->path, Owner::Host); }};
+            }
+            if (const auto& after = change->after) {
+                entry.to = {name, *after, [&] { return openBlob(blobs_.get(), change->overlay, *after); }};
+            }
+            patch.add(entry);
         }
         result.changes.push_back(describe(*change, conflict));
     }
     if (request.patch != rpc::PatchForm::None) {
         std::ranges::copy(patch.notices(), std::back_inserter(result.notices));
-        result.patch = patch.text();
-        result.patchRoot = root;
+        result.patch = patch.take();
+        result.patchRoot = root.directory;
     }
     return result;
 }
