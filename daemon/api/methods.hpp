@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/rpc/daemon_messages.hpp"
 #include "daemon/service/services.hpp"
 
 namespace sandboxd {

@@ -13,7 +13,7 @@
 
 namespace sandboxd {
 
-/// AsyncMutex one JSON-RPC request into a call of a typed handler, and its outcome into the response. It serves
+/// Turns one JSON-RPC request into a call of a typed handler, and its outcome into the response. It serves
 /// `rpc.discover` by itself. This header is slow to compile: include it only where methods are bound.
 class Dispatcher {
 public:
