@@ -30,6 +30,9 @@ struct GitCapture {
     std::string directory;
     /// Opaque bytes, not text: its refs, logs and index, from before and after the run. Objects are not in it.
     std::string state;
+    /// The linked worktrees that were there before and after the run, as "worktrees/NAME/". Only `belongsToGitUnit`
+    /// needs them.
+    std::vector<std::string> worktrees;
 };
 
 /// By the names alone.
@@ -40,8 +43,9 @@ bool mayBeInGitDirectory(const HostPath& host, const GitBaseline& baseline, std:
 std::vector<GitCapture> captureGit(const HostPath& host, const GitBaseline& baseline, std::int64_t started,
                                    const WrittenFiles& written);
 
-/// Whether the unit of `directory` stands for a change at `path`, which is then never applied as a file. Both are paths
-/// in the overlay. What it leaves (config, hooks, links, files of unknown kinds) stays an ordinary change.
-bool belongsToGitUnit(std::string_view directory, std::string_view path, bool becomesLink);
+/// Whether the unit stands for a change at `path` in the overlay, which is then never applied as a file. What it leaves
+/// (config, hooks, links, new worktrees, files of unknown kinds) stays an ordinary change. `isDirectory` is for a
+/// change that has no file on either side.
+bool belongsToGitUnit(const GitCapture& capture, std::string_view path, bool becomesLink, bool isDirectory);
 
 } // namespace sandboxd::files

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cctype>
 #include <fcntl.h>
+#include <unistd.h>
 #include <utility>
 
 namespace sandboxd::files {
@@ -139,6 +140,11 @@ std::optional<HostPath> canonicalIfExists(const HostPath& path) {
     std::error_code failure;
     HostPath canonical = std::filesystem::canonical(path, failure);
     return failure ? std::nullopt : std::optional(std::move(canonical));
+}
+
+bool isGitDirectory(const HostPath& directory) {
+    const auto has = [&](const char* name) { return ::access((directory / name).c_str(), F_OK) == 0; };
+    return has("HEAD") && has("objects") && has("refs");
 }
 
 std::vector<std::string> namesIn(const HostPath& directory) {

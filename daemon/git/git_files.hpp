@@ -26,6 +26,9 @@ std::optional<HostPath> followGitPointer(const HostPath& file, std::string_view 
 
 std::optional<HostPath> canonicalIfExists(const HostPath& path);
 
+/// Whether git would take `directory` for a repository's own, whatever its name.
+bool isGitDirectory(const HostPath& directory);
+
 /// The names in a directory, or none if it cannot be read. Links are followed.
 std::vector<std::string> namesIn(const HostPath& directory);
 

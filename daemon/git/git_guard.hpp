@@ -31,6 +31,9 @@ struct GitLayout {
 /// Reads the layout from the files, and never runs git. A hostile `.git` file brings in no other repository.
 GitLayout findGitLayout(const HostPath& project);
 
+/// What the configuration of `project` makes git run or obey within it, under whatever name. The paths are relative.
+std::vector<std::string> pathsObeyedByGit(const HostPath& project);
+
 /// Watches over what no mount can prevent in a writable project. Made before the run.
 class GitAudit {
 public:

@@ -289,4 +289,17 @@ GitLayout findGitLayout(const HostPath& project) {
     return LayoutSearch(project).run();
 }
 
+std::vector<std::string> pathsObeyedByGit(const HostPath& project) {
+    const GitLayout layout = findGitLayout(project);
+    std::vector<std::string> paths;
+    for (const auto* list : {&layout.readOnly, &layout.absent, &layout.links}) {
+        for (const auto& path : *list) {
+            if (isWithin(path.native(), project.native())) {
+                paths.emplace_back(pathBelow(path.native(), project.native()));
+            }
+        }
+    }
+    return paths;
+}
+
 } // namespace sandboxd::files
