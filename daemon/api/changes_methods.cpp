@@ -7,8 +7,8 @@
 
 namespace sandboxd {
 
-void bindChangesMethods(Dispatcher& dispatcher, files::ChangeStore& store, Workers& workers,
-                        std::function<Task<std::string>()> newestRunId) {
+void bindChangesMethods(Dispatcher& dispatcher, files::ChangeStore& store, Workers& workers, NewestRunId newestRunId,
+                        BringToRest, RecordedDigest) {
     dispatcher.bind(rpc::changesList, [&store](rpc::Nothing, Caller&) -> Task<rpc::ChangesList> {
         rpc::ChangesList list{store.pending()};
         co_return list;

@@ -18,10 +18,6 @@ struct Change {
     std::optional<std::string> flagged;
 };
 
-inline bool isA(const std::optional<Node>& node, FileKind kind) {
-    return node && node->kind == kind;
-}
-
 /// The name under which a changed file's contents are stored. Hard links share it.
 inline std::string blobName(std::size_t overlay, const Node& file) {
     return std::to_string(overlay) + "-" + std::to_string(file.inode);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/rpc/changes_messages.hpp"
 #include "daemon/changes/change.hpp"
 
 // One run's changes are a directory. Its file `index` has one JSON text a line: the header, then each change.

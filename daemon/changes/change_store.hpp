@@ -1,7 +1,7 @@
 #pragma once
 
 #include "common/rpc/changes_messages.hpp"
-#include "daemon/workspace/copy_baseline.hpp"
+#include "daemon/workspace/workspace.hpp"
 
 #include <chrono>
 #include <map>
@@ -26,6 +26,41 @@ struct OverlayOutcome {
 class ChangeStore {
 public:
     explicit ChangeStore(const HostPath& stateDirectory);
+
+    // Each workspace that these four hand out comes back through `release`. They throw if it is handed out already.
+
+    /// Does not block.
+    std::shared_ptr<Workspace> createInMemory(const std::string& id);
+    /// A named one lasts until `remove`, and a run's until nothing is pending. Throws if `id` is taken.
+    std::shared_ptr<Workspace> createOnDisk(const std::string& id, bool named);
+    /// A named sandbox's, for its next start.
+    std::shared_ptr<Workspace> reopen(const std::string& name, const std::stop_token& stop = {});
+    /// A run's pending changes, on disk, as the workspace of the run `newId`. Released unmounted, they keep the old id.
+    std::shared_ptr<Workspace> resume(const std::string& idOrPrefix, const std::string& newId,
+                                      const std::stop_token& stop = {});
+
+    struct Released {
+        std::uint64_t files = 0;
+        /// Empty with no files.
+        std::string digest;
+        /// What cannot be kept (a FIFO, a tree too deep) and, for a run, how to review the rest.
+        std::vector<std::string> notices;
+    };
+    /// Call it once no process of the workload is left, and before `releaseDirectories`. It does not wait for the
+    /// mount's lock. It throws only if changes in memory cannot be stored, and takes the workspace back even then.
+    /// For one in memory that has no overlays it does not block.
+    Released release(Workspace& workspace);
+
+    /// The overlays that it last had. `inside` is the root where that is not known.
+    [[nodiscard]] std::vector<OverlaySpec> overlaysOf(const std::string& idOrPrefix);
+    /// Copies a named workspace that is not handed out, by reflink where the file system can.
+    void fork(const std::string& name, const std::string& newName, const std::stop_token& stop = {});
+    /// Also of one that is handed out. 0 if there is no such workspace.
+    std::uint64_t pendingFiles(const std::string& id);
+    /// Removes one that is not handed out, with its pending changes. Does nothing if there is none.
+    void remove(const std::string& id);
+    /// Throws if pending changes are past their bound, so that no new run may get an overlay. Does not block.
+    void requireRoom() const;
 
     /// Stores what differs from the host. Returns how many paths do; with none, nothing is stored.
     /// What cannot be kept (a FIFO, a tree too deep) is told in `notices`, and again in each review.

@@ -21,7 +21,7 @@ std::optional<rpc::FileVersion> versionOf(const std::optional<Node>& node) {
     if (!node) {
         return std::nullopt;
     }
-    return rpc::FileVersion{.kind = node->kind,
+    return rpc::FileVersion{.kind = static_cast<rpc::FileKind>(node->kind),
                             .mode = fmt::format("{:03o}", node->mode),
                             .bytes = node->kind == FileKind::File ? std::optional(node->bytes) : std::nullopt,
                             .target = node->kind == FileKind::Link ? std::optional(node->target) : std::nullopt};

@@ -2,9 +2,16 @@
 
 #include "common/evidence/sha256.hpp"
 #include "common/sys/error.hpp"
+#include "common/sys/file.hpp"
 
 #include <algorithm>
+#include <array>
+#include <boost/algorithm/hex.hpp>
+#include <boost/endian/buffers.hpp>
 #include <cerrno>
+#include <linux/fs.h>
+#include <sodium/crypto_generichash.h>
+#include <sys/ioctl.h>
 #include <sys/sendfile.h>
 #include <unistd.h>
 
@@ -32,8 +39,9 @@ std::string blockAt(int file, std::uint64_t offset, std::uint64_t end) {
 } // namespace
 
 void copyContents(int from, int to, std::uint64_t bytes, std::string_view name) {
+    const bool cloned = ::ioctl(to, FICLONE, from) == 0;
     checked(::ftruncate(to, static_cast<off_t>(bytes)), "write", name);
-    for (std::uint64_t start = 0; (start = seekWithin(from, start, SEEK_DATA, bytes)) < bytes;) {
+    for (std::uint64_t start = 0; !cloned && (start = seekWithin(from, start, SEEK_DATA, bytes)) < bytes;) {
         const std::uint64_t end = seekWithin(from, start, SEEK_HOLE, bytes);
         auto offset = checked(::lseek(to, static_cast<off_t>(start), SEEK_SET), "write", name);
         for (; start < end; start = static_cast<std::uint64_t>(offset)) {
@@ -61,6 +69,44 @@ std::string hashContents(int file, std::uint64_t bytes) {
         hash.add(blockAt(file, offset, bytes));
     }
     return hash.hex();
+}
+
+std::string fingerprintContents(int file, std::uint64_t bytes, const Progress& progress, int copy) {
+    std::array<unsigned char, crypto_generichash_BYTES> digest{};
+    crypto_generichash_state state;
+    crypto_generichash_init(&state, nullptr, 0, digest.size());
+    const auto addNumber = [&](std::uint64_t number) {
+        const boost::endian::little_uint64_buf_t encoded(number);
+        crypto_generichash_update(&state, encoded.data(), sizeof encoded);
+    };
+    addNumber(bytes);
+    std::uint64_t copied = 0;
+    for (std::uint64_t offset = 0; offset < bytes; offset += blockBytes) {
+        progress.check();
+        if (bytes > blockBytes) {
+            offset = seekWithin(file, offset, SEEK_DATA, bytes) / blockBytes * blockBytes;
+        }
+        const std::string block = blockAt(file, offset, bytes);
+        if (block.find_first_not_of('\0') == std::string::npos) {
+            continue;
+        }
+        addNumber(offset);
+        crypto_generichash_update(&state, reinterpret_cast<const unsigned char*>(block.data()), block.size());
+        if (copy >= 0) {
+            if (copied != offset) {
+                checked(::lseek(copy, static_cast<off_t>(offset), SEEK_SET), "write it");
+            }
+            writeAll(copy, block, "it");
+            copied = offset + block.size();
+        }
+    }
+    if (copy >= 0 && copied != bytes) {
+        checked(::ftruncate(copy, static_cast<off_t>(bytes)), "write it");
+    }
+    crypto_generichash_final(&state, digest.data(), digest.size());
+    std::string text(2 * digest.size(), '0');
+    boost::algorithm::hex_lower(digest, text.begin());
+    return text;
 }
 
 } // namespace sandboxd::files

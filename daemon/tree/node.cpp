@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <chrono>
 #include <climits>
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -50,6 +51,32 @@ bool isUntouched(const std::optional<Node>& then, const std::optional<Node>& now
             then->target == now->target && (then->links > 1 || then->touched == now->touched));
 }
 
+Unlocked::Unlocked(Fd entry, std::uint32_t bits)
+    : entry_(std::move(entry)), bits_(bits), mode_(grantOwner(entry_.get(), bits)) {}
+
+Unlocked::~Unlocked() {
+    if ((mode_ & bits_) != bits_) {
+        std::ignore = ::chmod(procPath(entry_.get()).c_str(), mode_);
+    }
+}
+
+Fd openUnlocking(int root, std::string_view path, int flags, Owner owner) {
+    try {
+        return openBeneath(root, path, flags);
+    } catch (const SystemError& error) {
+        if (error.code() != EACCES || owner == Owner::Host) {
+            throw;
+        }
+    }
+    Fd entry = duplicate(root);
+    for (const auto& name : HostPath(path)) {
+        const Unlocked directory(std::move(entry), S_IXUSR);
+        entry = openBeneath(directory.get(), name, O_PATH);
+    }
+    const Unlocked readable(std::move(entry), (flags & O_PATH) != 0 ? 0 : S_IRUSR);
+    return Fd(checked(::open(procPath(readable.get()).c_str(), flags | O_CLOEXEC), "open", path));
+}
+
 std::optional<Node> nodeIn(int directory, const std::string& name) {
     struct stat status{};
     if (::fstatat(directory, name.c_str(), &status, AT_SYMLINK_NOFOLLOW) < 0) {
@@ -74,9 +101,12 @@ std::optional<Node> nodeIn(int directory, const std::string& name) {
     return node;
 }
 
-std::optional<Node> nodeAt(int root, std::string_view path) {
+std::optional<Node> nodeAt(int root, std::string_view path, Owner owner) {
     try {
-        return nodeIn(openParent(root, path).get(), leafOf(path));
+        Fd parent = openUnlocking(root, parentOf(path), O_PATH | O_DIRECTORY, owner);
+        const std::string name = path.empty() ? "." : leafOf(path);
+        return owner == Owner::Host ? nodeIn(parent.get(), name)
+                                    : nodeIn(Unlocked(std::move(parent), S_IXUSR).get(), name);
     } catch (const SystemError& error) {
         if (error.code() == ENOENT || error.code() == ENOTDIR || error.code() == ELOOP) {
             return std::nullopt;
@@ -85,23 +115,27 @@ std::optional<Node> nodeAt(int root, std::string_view path) {
     }
 }
 
+std::optional<std::int64_t> birthOf(int fd) {
+    struct statx status{};
+    checked(::statx(fd, "", AT_EMPTY_PATH, STATX_BTIME, &status), "examine a descriptor");
+    if ((status.stx_mask & STATX_BTIME) == 0) {
+        return std::nullopt;
+    }
+    return nanosecondsOf({status.stx_btime.tv_sec, status.stx_btime.tv_nsec});
+}
+
+std::int64_t nanosecondsNow() {
+    return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
+}
+
 Fd openParent(int root, std::string_view path) {
     return openBeneath(root, parentOf(path), O_PATH | O_DIRECTORY);
 }
 
 Fd openRegular(int root, std::string_view path, Owner owner) {
-    const Fd handle = openBeneath(root, path, O_PATH);
-    const mode_t mode = statOf(handle.get()).st_mode;
-    if (!S_ISREG(mode)) {
+    Fd file = openUnlocking(root, path, O_RDONLY | O_NONBLOCK | O_NOCTTY, owner);
+    if (!S_ISREG(statOf(file.get()).st_mode)) {
         throw Error(std::string(path) + " is no longer a regular file");
-    }
-    const bool locked = owner == Owner::Workload && (mode & S_IRUSR) == 0;
-    if (locked) {
-        setMode(handle.get(), S_IRUSR);
-    }
-    Fd file(checked(::open(procPath(handle.get()).c_str(), O_RDONLY | O_CLOEXEC), "read", path));
-    if (locked) {
-        setMode(handle.get(), mode & ALLPERMS);
     }
     return file;
 }

@@ -1,8 +1,10 @@
 #pragma once
 
-#include "common/rpc/changes_messages.hpp"
 #include "common/sys/fd.hpp"
+#include "common/sys/path.hpp"
 
+#include <boost/describe/enum.hpp>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -11,7 +13,7 @@
 // Single entries of a tree. Paths are relative to the descriptor `root`, and no link is ever followed.
 namespace sandboxd::files {
 
-using rpc::FileKind;
+BOOST_DEFINE_ENUM_CLASS(FileKind, File, Directory, Link, Special)
 
 struct Node {
     FileKind kind = FileKind::File;
@@ -27,16 +29,43 @@ struct Node {
     std::string target;
 };
 
+inline bool isA(const std::optional<Node>& node, FileKind kind) {
+    return node && node->kind == kind;
+}
+
 /// Whether `now` is `then`, with nothing done to it since. A directory's entries don't count.
 bool isUntouched(const std::optional<Node>& then, const std::optional<Node>& now);
 
-/// A dead workload's tree is unlocked where its modes are in the way. The host's modes are respected.
+/// A dead workload's tree is unlocked for a moment where its modes are in the way. The host's modes are respected, and
+/// so are those of a tree that is still mounted.
 enum class Owner { Host, Workload };
+
+/// An open entry, which may be O_PATH, on which its owner has `bits` for as long as this lives.
+class Unlocked {
+public:
+    Unlocked(Fd entry, std::uint32_t bits);
+    Unlocked(const Unlocked&) = delete;
+    Unlocked& operator=(const Unlocked&) = delete;
+    ~Unlocked();
+    [[nodiscard]] int get() const { return entry_.get(); }
+
+private:
+    Fd entry_;
+    std::uint32_t bits_;
+    std::uint32_t mode_;
+};
+
+/// Opens for reading, or as O_PATH.
+Fd openUnlocking(int root, std::string_view path, int flags, Owner owner);
 
 /// The entry `name` of `directory`, if there is one.
 std::optional<Node> nodeIn(int directory, const std::string& name);
 /// Nothing, too, when a link or a file stands where `path` needs a directory.
-std::optional<Node> nodeAt(int root, std::string_view path);
+std::optional<Node> nodeAt(int root, std::string_view path, Owner owner = Owner::Host);
+/// When it was created, if its file system knows.
+std::optional<std::int64_t> birthOf(int fd);
+/// The clock that file times are held against.
+std::int64_t nanosecondsNow();
 
 /// The directory that holds `path`, as O_PATH.
 Fd openParent(int root, std::string_view path);

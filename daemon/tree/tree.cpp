@@ -19,9 +19,6 @@ public:
     TreeLister(int root, const ListOptions& options) : root_(root), options_(options), waiting_{options.below} {}
 
     Tree list() {
-        if (options_.owner == Owner::Workload) {
-            grantOwner(root_, S_IRUSR | S_IXUSR);
-        }
         // Breadth first, so that a limit costs the deepest entries.
         for (; !waiting_.empty() && !tree_.cut; waiting_.pop_front()) {
             try {
@@ -29,7 +26,7 @@ public:
             } catch (const SystemError& error) {
                 if (error.code() == EACCES) {
                     tree_.closed.push_back(waiting_.front());
-                } else if (error.code() != ENOENT) {
+                } else if (error.code() != ENOENT && error.code() != ENOTDIR && error.code() != ELOOP) {
                     throw;
                 }
             }
@@ -39,13 +36,14 @@ public:
 
 private:
     void enter(const std::string& path) {
-        const Fd directory = openBeneath(root_, path, O_PATH | O_DIRECTORY);
-        if (options_.owner == Owner::Workload) {
-            grantOwner(directory.get(), S_IRUSR | S_IXUSR);
-        }
+        const Unlocked directory(openUnlocking(root_, path, O_PATH | O_DIRECTORY, options_.owner),
+                                 options_.owner == Owner::Workload ? S_IRUSR | S_IXUSR : 0);
         const bool deepest = static_cast<std::size_t>(std::ranges::count(path, '/')) + 1 >= maxPathDepth;
         bool leftOut = false;
         for (const auto& entry : readDirectory(openBeneath(directory.get(), ".", O_RDONLY), options_.limit + 1)) {
+            if (options_.progress != nullptr) {
+                options_.progress->advance();
+            }
             std::string child = joined(path, entry.name);
             if (deepest || child.size() > maxPathBytes) {
                 leftOut = true;

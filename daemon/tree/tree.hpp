@@ -1,6 +1,7 @@
 #pragma once
 
 #include "daemon/tree/node.hpp"
+#include "daemon/tree/progress.hpp"
 
 #include <map>
 
@@ -39,9 +40,10 @@ struct ListOptions {
     /// Listed, but not entered.
     std::vector<std::string> unentered;
     std::size_t limit = maxTreeEntries;
+    Progress* progress = nullptr;
 };
 
-/// Needs one descriptor and no recursion, whatever the depth. A workload's directories are left unlocked.
+/// Needs one descriptor and no recursion, whatever the depth.
 Tree listTree(int root, const ListOptions& options);
 
 /// For messages: what `tooDeep` means.

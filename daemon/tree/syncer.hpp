@@ -1,0 +1,26 @@
+#pragma once
+
+#include "common/sys/fd.hpp"
+
+#include <map>
+#include <sys/types.h>
+#include <vector>
+
+namespace sandboxd::files {
+
+/// Makes files and directories durable: a few of them one by one, and many by syncing their file systems.
+class Syncer {
+public:
+    /// `fd` may be O_PATH.
+    void add(int fd);
+    /// Whether `finish` will also wait for what others wrote.
+    [[nodiscard]] bool syncsFileSystems() const { return many_; }
+    void finish();
+
+private:
+    std::vector<Fd> few_;
+    std::map<dev_t, Fd> fileSystems_;
+    bool many_ = false;
+};
+
+} // namespace sandboxd::files

@@ -1,0 +1,187 @@
+#include "daemon/workspace/workspace.hpp"
+
+#include "common/evidence/sha256.hpp"
+#include "common/sys/error.hpp"
+#include "common/sys/file.hpp"
+
+#include <algorithm>
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+namespace sandboxd::files {
+
+Workspace::Workspace(std::string id) : id_(std::move(id)) {}
+
+Workspace::Workspace(const WorkspaceFolder& folder, WorkspaceManifest manifest, std::set<std::size_t> changed)
+    : id_(folder.path().filename()),
+      folder_(folder.path()),
+      changed_(std::move(changed)),
+      manifest_(std::move(manifest)) {}
+
+Workspace::~Workspace() {
+    stopListing();
+}
+
+Fd Workspace::beginMount(std::vector<OverlaySpec> overlays) {
+    WorkspaceManifest next = manifest();
+    next.overlays = merged(std::move(overlays));
+    next.since = next.since != 0 ? next.since : nanosecondsNow();
+    next.created = next.created != 0 ? next.created : next.since;
+    ++next.mounts;
+    Fd lock;
+    if (folder_) {
+        const WorkspaceFolder folder(*folder_);
+        lock = folder.lock();
+        for (std::size_t number = 0; number < next.overlays.size(); ++number) {
+            if (next.overlays[number].inside == SandboxPath() || !folder.openFiles(number)) {
+                folder.clearLayer(number);
+            }
+        }
+        folder.writeManifest(next);
+        checked(::fsync(openFile(folder_->parent_path(), O_RDONLY | O_DIRECTORY).get()), "sync", folder_->native());
+    }
+    const std::scoped_lock guard(mutex_);
+    manifest_ = std::move(next);
+    baselines_.clear();
+    if (!listings_.valid() && !manifest_.overlays.empty()) {
+        startListing(manifest_);
+    }
+    return lock;
+}
+
+std::vector<OverlaySpec> Workspace::merged(std::vector<OverlaySpec> overlays) const {
+    std::vector<OverlaySpec> all = manifest().overlays;
+    for (std::size_t number = 0; number < all.size(); ++number) {
+        OverlaySpec& known = all[number];
+        const auto same = std::ranges::find_if(overlays, [&](const OverlaySpec& overlay) {
+            return overlay.host == known.host && (overlay.inside == known.inside || known.inside == SandboxPath());
+        });
+        if (same != overlays.end()) {
+            known = std::move(*same);
+            overlays.erase(same);
+        } else if (changed_.contains(number)) {
+            throw Error(fmt::format("{} has pending changes to {}, which would not have the same overlay now", id_,
+                                    known.host.native()),
+                        "start it as before, or apply or discard them: sandboxctl changes diff " + id_);
+        } else {
+            known.inside = {};
+        }
+    }
+    std::ranges::move(overlays, std::back_inserter(all));
+    return all;
+}
+
+void Workspace::startListing(const WorkspaceManifest& manifest) {
+    listings_ = std::async(std::launch::async, [this, manifest] {
+        Listings listings;
+        for (const OverlaySpec& overlay : manifest.overlays) {
+            auto listing = std::make_shared<HostListing>();
+            if (overlay.inside != SandboxPath()) {
+                *listing = HostListing::take(overlay, manifest.since, Progress(listingStop_.get_token()));
+            }
+            if (folder_) { // a failure leaves conflicts to be judged by file times alone
+                const HostPath layer = WorkspaceFolder(*folder_).overlay(listings.size());
+                ensureOwnDirectory(layer);
+                std::exchange(listing, nullptr)->write(layer / "listing", manifest.since);
+            }
+            listings.push_back(std::move(listing));
+        }
+        return listings;
+    });
+}
+
+void Workspace::stopListing() {
+    listingStop_.request_stop();
+    if (listings_.valid()) {
+        listings_.wait();
+    }
+}
+
+HostPath Workspace::layer(const SandboxPath& inside, mode_t mode) {
+    const WorkspaceFolder folder(folder_.value());
+    const auto number = numberOf(inside);
+    HostPath layer = number ? folder.overlay(*number) : folder.scratch() / sha256Hex(inside.string()).substr(0, 16);
+    WorkspaceFolder::makeLayer(layer, mode);
+    return layer;
+}
+
+bool Workspace::holdsCopy(const SandboxPath& inside) const {
+    const auto number = numberOf(inside);
+    return folder_ && number && WorkspaceFolder(*folder_).holdsCopy(*number);
+}
+
+void Workspace::fillWithCopy(const SandboxPath& inside, const std::stop_token& stop) {
+    if (holdsCopy(inside)) {
+        return;
+    }
+    const std::size_t number = numberOf(inside).value();
+    const OverlaySpec overlay = manifest().overlays.at(number);
+    if (changed_.contains(number)) {
+        throw Error(fmt::format("{} has pending changes in an overlay of {}, and none can be mounted there now", id_,
+                                overlay.host.native()),
+                    "apply or discard them: sandboxctl changes diff " + id_);
+    }
+    if (!folder_) {
+        auto baseline = copyForOverlay(overlay.host, directory(inside), overlay.hidden, Progress(stop));
+        const std::scoped_lock guard(mutex_);
+        baselines_[number] = std::move(baseline);
+        return;
+    }
+    const HostPath layer = WorkspaceFolder(*folder_).overlay(number);
+    replaceFile(layer / "copying", "");
+    const auto baseline = copyForOverlay(overlay.host, directory(inside), overlay.hidden, Progress(stop));
+    // After a power cut, a file that the baseline lists and the disk lacks would read as a deletion.
+    checked(::syncfs(openFile(layer, O_RDONLY | O_DIRECTORY).get()), "sync", layer.native());
+    writeBaseline(layer / "baseline", *baseline);
+}
+
+void Workspace::adopt(const SandboxPath& inside, Fd directory) {
+    const std::scoped_lock guard(mutex_);
+    directories_[inside] = std::move(directory);
+}
+
+int Workspace::directory(const SandboxPath& inside) const {
+    const std::scoped_lock guard(mutex_);
+    return directories_.at(inside).get();
+}
+
+void Workspace::releaseDirectories() {
+    std::map<SandboxPath, Fd> closed;
+    const std::scoped_lock guard(mutex_);
+    closed.swap(directories_);
+}
+
+WorkspaceManifest Workspace::manifest() const {
+    const std::scoped_lock guard(mutex_);
+    return manifest_;
+}
+
+OverlayLayer Workspace::openLayer(std::size_t number) const {
+    if (folder_) {
+        return WorkspaceFolder(*folder_).openLayer(number, manifest().since);
+    }
+    const std::scoped_lock guard(mutex_);
+    OverlayLayer layer;
+    if (const auto found = directories_.find(manifest_.overlays.at(number).inside); found != directories_.end()) {
+        layer.files = duplicate(found->second.get());
+    }
+    if (const auto found = baselines_.find(number); found != baselines_.end()) {
+        layer.baseline = found->second;
+    }
+    if (listings_.valid() && listings_.wait_for(std::chrono::seconds(0)) == std::future_status::ready &&
+        number < listings_.get().size()) {
+        layer.listing = listings_.get()[number];
+    }
+    return layer;
+}
+
+std::optional<std::size_t> Workspace::numberOf(const SandboxPath& inside) const {
+    const std::scoped_lock guard(mutex_);
+    const auto found = std::ranges::find(manifest_.overlays, inside, &OverlaySpec::inside);
+    return found == manifest_.overlays.end()
+               ? std::nullopt
+               : std::optional(static_cast<std::size_t>(found - manifest_.overlays.begin()));
+}
+
+} // namespace sandboxd::files

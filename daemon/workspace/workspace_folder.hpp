@@ -1,0 +1,69 @@
+#pragma once
+
+#include "common/sys/fd.hpp"
+#include "daemon/tree/progress.hpp"
+#include "daemon/workspace/copy_baseline.hpp"
+#include "daemon/workspace/host_listing.hpp"
+#include "daemon/workspace/overlay_spec.hpp"
+
+#include <memory>
+
+// A workspace on disk:
+//
+//     workspace              its manifest
+//     lock                   held by whoever mounts or edits it
+//     overlays/N/files       the upper directory, or a copy
+//     overlays/N/work        the kernel's
+//     overlays/N/baseline    exists once `files` is a whole copy, and `copying` until then
+//     overlays/N/listing     a HostListing
+//     scratch/HASH/files     a home, or another scratch path
+namespace sandboxd::files {
+
+struct WorkspaceManifest {
+    int version = 1;
+    bool named = false;
+    /// An overlay keeps its position for good.
+    std::vector<OverlaySpec> overlays;
+    std::uint64_t mounts = 0;
+    /// A path that the workload first changed in the newest mount is in conflict if the host's changed after this.
+    std::int64_t since = 0;
+    /// `since` as it first was, for when what the earlier mounts changed is no longer known.
+    std::int64_t created = 0;
+};
+
+/// What the workload wrote to one overlay, and what that has to be held against.
+struct OverlayLayer {
+    /// The upper directory of a `userxattr` overlay or, with a baseline, the copy. Empty if there is none.
+    Fd files;
+    std::shared_ptr<const CopyBaseline> baseline;
+    std::shared_ptr<const HostListing> listing;
+};
+
+class WorkspaceFolder {
+public:
+    explicit WorkspaceFolder(HostPath path) : path_(std::move(path)) {}
+
+    [[nodiscard]] const HostPath& path() const { return path_; }
+    [[nodiscard]] bool hasManifest() const;
+    [[nodiscard]] WorkspaceManifest readManifest() const;
+    void writeManifest(const WorkspaceManifest& manifest) const;
+
+    /// Waits for an earlier mount to go. The lock lasts as long as the descriptor, and its copies in other processes.
+    [[nodiscard]] Fd lock(const Progress& progress = Progress::unwatched()) const;
+
+    [[nodiscard]] HostPath overlay(std::size_t number) const { return path_ / "overlays" / std::to_string(number); }
+    [[nodiscard]] HostPath scratch() const { return path_ / "scratch"; }
+    [[nodiscard]] bool holdsCopy(std::size_t number) const;
+    /// Makes `files` and `work` in `layer`, if need be.
+    static void makeLayer(const HostPath& layer, mode_t mode);
+    /// Empty if there are none, or only the start of a copy.
+    [[nodiscard]] Fd openFiles(std::size_t number) const;
+    [[nodiscard]] OverlayLayer openLayer(std::size_t number, std::int64_t since) const;
+    /// Removes all that the workload wrote to an overlay.
+    void clearLayer(std::size_t number) const;
+
+private:
+    HostPath path_;
+};
+
+} // namespace sandboxd::files
