@@ -1,13 +1,11 @@
 #include "client/commands/calls.hpp"
 #include "client/commands/sandbox_tables.hpp"
 #include "client/commands/table.hpp"
-#include "client/output/wording.hpp"
+#include "client/review/changes_calls.hpp"
+#include "client/review/diff_view.hpp"
+#include "client/review/outcomes.hpp"
+#include "client/review/review.hpp"
 #include "common/rpc/changes_methods.hpp"
-#include "common/text/text.hpp"
-
-#include <algorithm>
-#include <fmt/format.h>
-#include <unistd.h>
 
 namespace sandboxd::client {
 namespace {
@@ -15,48 +13,24 @@ namespace {
 std::vector<HostPath> chosenChangePaths(const Arguments& arguments) {
     std::vector<HostPath> paths;
     for (const auto& path : arguments.values("PATH")) {
-        paths.push_back(std::filesystem::current_path() / path);
+        if (path.empty()) {
+            throw UsageError("a path is empty");
+        }
+        // With or without a final slash, it ends up without.
+        paths.push_back((std::filesystem::current_path() / path / "").lexically_normal().parent_path());
     }
     return paths;
 }
 
-std::string fileVersionText(const rpc::FileVersion& version) {
-    if (version.target) {
-        return "link to " + *version.target;
+/// Prints the result, as JSON or in words.
+template <typename Result>
+Result shown(const Arguments& arguments, Result result) {
+    if (arguments.json()) {
+        printJson(toJson(result));
+    } else {
+        showOutcome(result);
     }
-    return fmt::format("{}, {}", version.mode, version.bytes ? humanBytes(*version.bytes) : nameOf(version.kind));
-}
-
-std::string changeDetail(const rpc::ChangedPath& change) {
-    if (!change.after) {
-        return "";
-    }
-    const std::string after = fileVersionText(*change.after);
-    const std::string before = change.before ? fileVersionText(*change.before) : after;
-    return before == after ? " (" + after + ")" : fmt::format(" ({} -> {})", before, after);
-}
-
-/// No table, since one long name would push every other row's warning out of sight.
-void printChanges(const std::vector<rpc::ChangedPath>& changes) {
-    std::string text;
-    HostPath directory;
-    for (const auto& change : changes) {
-        if (change.directory != directory) {
-            directory = change.directory;
-            text += paint(directory.native(), Tone::Strong) + "\n";
-        }
-        const Tone unlessAdded = change.after ? Tone::Warning : Tone::Bad;
-        text += fmt::format("  {} {}{}\n",
-                            paint(fmt::format("{:8}", nameOf(change.change)), change.before ? unlessAdded : Tone::Good),
-                            printable(change.path), paint(changeDetail(change), Tone::Faint));
-        if (change.flagged) {
-            text += paint("           flagged: " + *change.flagged, Tone::Warning) + "\n";
-        }
-        if (change.conflict) {
-            text += paint("           conflict: " + *change.conflict, Tone::Bad) + "\n";
-        }
-    }
-    print(text);
+    return result;
 }
 
 int listChanges(const Arguments& arguments) {
@@ -66,63 +40,71 @@ int listChanges(const Arguments& arguments) {
     return 0;
 }
 
-int diffChanges(const Arguments& arguments) {
-    rpc::ChangesDiffRequest request{.id = arguments.required("ID"), .paths = chosenChangePaths(arguments)};
-    if (arguments.has("patch")) {
-        const bool forPeople = !arguments.json() && ::isatty(STDOUT_FILENO) != 0;
-        request.patch = forPeople ? rpc::PatchForm::Readable : rpc::PatchForm::Exact;
+int handleChangesDiff(const Arguments& arguments) {
+    Connection daemon = daemonOf(arguments);
+    const DiffOptions options{.id = arguments.required("ID"),
+                              .paths = chosenChangePaths(arguments),
+                              .patch = arguments.has("patch"),
+                              .unfolded = arguments.has("all"),
+                              .paged = !arguments.has("no-pager")};
+    if (arguments.json()) {
+        printJson(toJson(fetchDiff(daemon, {.id = options.id,
+                                            .paths = options.paths,
+                                            .patch = options.patch ? rpc::PatchForm::Exact : rpc::PatchForm::None,
+                                            .details = true})));
+    } else {
+        showDiff(daemon, options);
     }
-    report(arguments, rpc::changesDiff, request, [](const rpc::ChangesDiff& diff) {
-        if (diff.patch) {
-            printContent(*diff.patch);
-            if (std::error_code ignored; diff.patchRoot && *diff.patchRoot != std::filesystem::current_path(ignored)) {
-                say("the patch's names are relative to " + diff.patchRoot->native());
-            }
-        } else {
-            printChanges(diff.changes);
-        }
-        std::ranges::for_each(diff.notices, say);
-    });
     return 0;
 }
 
-void showAppliedChanges(const rpc::ChangesApplied& result) {
-    printChanges(result.held);
-    printChanges(result.refused);
-    printLine(fmt::format("Applied {} of run {}{}.", counted(result.applied, "change"), result.runId,
-                          result.remaining == 0 ? "" : fmt::format("; {} still pending", result.remaining)));
-    std::ranges::for_each(result.notices, say);
-    if (!result.held.empty()) {
-        say(fmt::format("held back {}; read with \"sandboxctl changes diff --patch {}\", then apply with "
-                        "--include-flagged or discard",
-                        counted(result.held.size(), "flagged change"), result.runId));
+int handleChangesReview(const Arguments& arguments) {
+    if (arguments.json()) {
+        throw UsageError("a review has no JSON form", "use: sandboxctl changes diff --json ID");
     }
-    if (!result.refused.empty()) {
-        sayError(fmt::format("refused {}; to replace a file that changed on the host: sandboxctl changes apply "
-                             "--overwrite {} PATH",
-                             counted(result.refused.size(), "change"), result.runId));
+    Connection daemon = daemonOf(arguments);
+    if (const auto id = arguments.value("ID")) {
+        return reviewChanges(daemon, *id);
     }
+    if (const auto newest = newestPendingHere(daemon)) {
+        return reviewChanges(daemon, newest->runId);
+    }
+    throw Error("this project has no pending changes", "see those of others with: sandboxctl changes list");
 }
 
-int applyChanges(const Arguments& arguments) {
+int handleChangesApply(const Arguments& arguments) {
+    Connection daemon = daemonOf(arguments);
     const rpc::ChangesApplyRequest request{.id = arguments.required("ID"),
                                            .paths = chosenChangePaths(arguments),
                                            .includeFlagged = arguments.has("include-flagged"),
                                            .overwrite = arguments.has("overwrite")};
-    return report(arguments, rpc::changesApply, request, showAppliedChanges).refused.empty() ? 0 : 1;
+    return shown(arguments, applyChanges(daemon, request)).refused.empty() ? 0 : 1;
 }
 
-int discardChanges(const Arguments& arguments) {
-    report(arguments, rpc::changesDiscard, {arguments.required("ID")}, [](const rpc::ChangesDiscarded& discarded) {
-        printLine(fmt::format("Discarded {} of run {}.", counted(discarded.files, "change"), discarded.runId));
-    });
+int handleChangesUndo(const Arguments& arguments) {
+    Connection daemon = daemonOf(arguments);
+    return shown(arguments, undoChanges(daemon, {.id = arguments.required("ID")})).refused.empty() ? 0 : 1;
+}
+
+int handleChangesDiscard(const Arguments& arguments) {
+    if (arguments.has("all") == arguments.has("ID")) {
+        throw UsageError(arguments.has("all") ? "--all takes no id and no path" : "give an ID, or --all");
+    }
+    Connection daemon = daemonOf(arguments);
+    shown(arguments, discardChanges(daemon, {.id = arguments.value("ID").value_or(""),
+                                             .paths = chosenChangePaths(arguments),
+                                             .all = arguments.has("all")}));
     return 0;
 }
 
 } // namespace
 
 Command changesCommand() {
-    const Operand run{.name = "ID", .help = "A run's id, the start of one, or last", .completes = Completes::PastRun};
+    const Operand run{.name = "ID",
+                      .help = "A run's id, the start of one, last, or a sandbox's name",
+                      .completes = Completes::PastRun};
+    Operand optionalRun = run;
+    optionalRun.optional = true;
     const Operand paths{.name = "PATH",
                         .help = "Only the changes at or below this path",
                         .optional = true,
@@ -131,10 +113,23 @@ Command changesCommand() {
     const Command list{.name = "list", .summary = "List the runs whose changes are pending", .handler = listChanges};
     const Command diff{
         .name = "diff",
-        .summary = "Show what a run added, changed and deleted",
-        .options = {{.name = "patch", .letter = 'p', .help = "Show the contents, as a patch that git apply takes"}},
+        .summary = "Show what a run added, changed, renamed and deleted",
+        .details = "Source comes first, then new commits, then one line for each directory that git ignores. A flagged "
+                   "file is always listed. --json lists every file.",
+        .options = {{.name = "patch",
+                     .letter = 'p',
+                     .help = "Show the contents; in a file or a pipe, as a patch of all files for git apply"},
+                    {.name = "all", .letter = 'a', .help = "List every file, also those that git ignores"},
+                    {.name = "no-pager", .help = "Print to the terminal without the pager"}},
         .operands = {run, paths},
-        .handler = diffChanges};
+        .handler = handleChangesDiff};
+    const Command review{
+        .name = "review",
+        .summary = "View, apply, skip or discard the changes one by one",
+        .details = "It needs a terminal. Without ID it takes this project's newest pending changes. The answers are "
+                   "carried out at the end or at quit; Ctrl-C before that leaves everything pending.",
+        .operands = {optionalRun},
+        .handler = handleChangesReview};
     const Command apply{
         .name = "apply",
         .summary = "Write a run's changes to the host",
@@ -143,12 +138,23 @@ Command changesCommand() {
         .options = {{.name = "include-flagged", .help = "Also apply files that the host would execute"},
                     {.name = "overwrite", .help = "Also replace files that changed on the host"}},
         .operands = {run, paths},
-        .handler = applyChanges};
+        .handler = handleChangesApply};
+    const Command undo{.name = "undo",
+                       .summary = "Put back what apply replaced, and make the changes pending again",
+                       .details = "Here last is the newest apply. A file that was edited since, or a git ref that was "
+                                  "moved, is refused, and the exit code is then 1.",
+                       .operands = {run},
+                       .handler = handleChangesUndo};
     const Command discard{
-        .name = "discard", .summary = "Forget a run's changes", .operands = {run}, .handler = discardChanges};
+        .name = "discard",
+        .summary = "Forget a run's changes",
+        .details = "This cannot be undone.",
+        .options = {{.name = "all", .help = "Forget the changes of every run that has ended, in every project"}},
+        .operands = {optionalRun, paths},
+        .handler = handleChangesDiscard};
     return {.name = "changes",
-            .summary = "Review, apply or discard what a run wrote to an overlay",
-            .subcommands = {list, diff, apply, discard}};
+            .summary = "Review, apply, undo or discard what a run wrote to an overlay",
+            .subcommands = {list, diff, review, apply, undo, discard}};
 }
 
 } // namespace sandboxd::client

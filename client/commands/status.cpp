@@ -10,7 +10,9 @@ namespace sandboxd::client {
 namespace {
 
 Table daemonTable(const rpc::StatusResult& status) {
-    const auto& [daemon, services, runs, changes, ledger, pool] = status;
+    const rpc::DaemonInfo& daemon = status.daemon;
+    const rpc::LedgerInfo& ledger = status.ledger;
+    const rpc::PoolInfo& pool = status.pool;
     Table table;
     table.add(
         {{"daemon", Tone::Strong},
@@ -22,6 +24,18 @@ Table daemonTable(const rpc::StatusResult& status) {
                pool.capacity == 0 ? "off"
                                   : fmt::format("{} of {} ready, used by {} of {}", pool.ready, pool.capacity,
                                                 pool.hits, counted(pool.hits + pool.misses, "run"))});
+    // An older daemon reports no bounds.
+    if (const rpc::ChangesUsage& usage = status.changesUsage; usage.maxPendingRuns != 0) {
+        const bool full = usage.pendingRuns >= usage.maxPendingRuns || usage.pendingBytes >= usage.maxPendingBytes;
+        table.add({{"pending", Tone::Strong},
+                   {fmt::format("changes of {} of at most {} runs, {} of {}{}", usage.pendingRuns, usage.maxPendingRuns,
+                                humanBytes(usage.pendingBytes), humanBytes(usage.maxPendingBytes),
+                                full ? "; apply or discard some before the next run with an overlay" : ""),
+                    full ? Tone::Bad : Tone::Plain}});
+        table.add({{"undo", Tone::Strong},
+                   fmt::format("{} of at most {} applies, {} of {}", usage.undoApplies, usage.maxUndoApplies,
+                               humanBytes(usage.undoBytes), humanBytes(usage.maxUndoBytes))});
+    }
     return table;
 }
 

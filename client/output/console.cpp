@@ -18,7 +18,7 @@ bool wantsColour(int fd) {
 }
 
 std::string coloured(const std::string& text, Tone tone) {
-    constexpr std::array codes{0, 1, 2, 32, 33, 31};
+    constexpr std::array codes{0, 1, 2, 32, 33, 31, 36};
     return fmt::format("\x1b[{}m{}\x1b[0m", codes.at(static_cast<std::size_t>(tone)), text);
 }
 
@@ -28,11 +28,19 @@ void sayWith(Tone tone, std::string_view message) {
     (void)writeBlocking(STDERR_FILENO, fmt::format("{} {}\n", name, printableLines(message)));
 }
 
+std::string forStdout(const std::string& text, Tone tone) {
+    static const bool colour = wantsColour(STDOUT_FILENO);
+    return colour && tone != Tone::Plain && !text.empty() ? coloured(text, tone) : text;
+}
+
 } // namespace
 
 std::string paint(std::string_view text, Tone tone) {
-    static const bool colour = wantsColour(STDOUT_FILENO);
-    return colour && tone != Tone::Plain ? coloured(printable(text), tone) : printable(text);
+    return forStdout(printable(text), tone);
+}
+
+std::string paintContent(std::string_view line, Tone tone) {
+    return forStdout(printableLines(line), tone);
 }
 
 void print(std::string_view bytes) {

@@ -7,10 +7,13 @@
 // Reports go to stdout, and messages to stderr.
 namespace sandboxd::client {
 
-enum class Tone { Plain, Strong, Faint, Good, Warning, Bad };
+enum class Tone { Plain, Strong, Faint, Good, Warning, Bad, Accent };
 
 /// `text`, made printable, and coloured if stdout is a terminal that wants colour.
 std::string paint(std::string_view text, Tone tone);
+
+/// The same for a line of a file, whose tabs stay.
+std::string paintContent(std::string_view line, Tone tone);
 
 /// Writes the bytes as they are: the caller has passed a workload's through `printable` or `paint`.
 void print(std::string_view bytes);

@@ -59,8 +59,9 @@ struct StatusResult {
     std::vector<PendingChanges> changes;
     LedgerInfo ledger;
     PoolInfo pool;
+    ChangesUsage changesUsage;
 };
-BOOST_DESCRIBE_STRUCT(StatusResult, (), (daemon, services, runs, changes, ledger, pool))
+BOOST_DESCRIBE_STRUCT(StatusResult, (), (daemon, services, runs, changes, ledger, pool, changesUsage))
 
 struct DoctorResult {
     /// Whether the bwrap runtime works, so that anything can run.

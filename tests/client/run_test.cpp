@@ -1,4 +1,5 @@
 #include "common/sys/file.hpp"
+#include "tests/client/pseudo_terminal.hpp"
 #include "tests/client/scripted_daemon.hpp"
 #include "tests/support/catch.hpp"
 
@@ -6,7 +7,6 @@
 #include <csignal>
 #include <fcntl.h>
 #include <poll.h>
-#include <pty.h>
 #include <unistd.h>
 
 namespace sandboxd::test {
@@ -35,23 +35,6 @@ bool losesReader(int pipe) {
     pollfd watched{.fd = pipe};
     return ::poll(&watched, 1, 60'000) == 1;
 }
-
-struct Pty {
-    Pty() {
-        std::array<int, 2> fds{};
-        const winsize size{.ws_row = 33, .ws_col = 111};
-        REQUIRE(::openpty(fds.data(), &fds[1], nullptr, nullptr, &size) == 0);
-        master.reset(fds[0]);
-        slave.reset(fds[1]);
-    }
-    [[nodiscard]] bool isRaw() const {
-        termios mode{};
-        ::tcgetattr(slave.get(), &mode);
-        return (mode.c_lflag & ICANON) == 0;
-    }
-    Fd master;
-    Fd slave;
-};
 
 } // namespace
 
@@ -178,7 +161,7 @@ TEST_CASE("SIGTSTP stops the workload for no longer than the client") {
 }
 
 TEST_CASE("-t sends the size, follows it, and restores the terminal however the run ends") {
-    const Pty pty;
+    const PseudoTerminal pty;
     StartedRun run({"run", "-t", "--", "x"}, {.in = pty.slave.get()});
     CHECK(run.request["params"]["terminal"] == Json{{"rows", 33}, {"columns", 111}, {"type", "vt100"}});
     CHECK(run.daemon.next()["method"] == "run.resize");

@@ -1,0 +1,1 @@
+sandboxd_library(client_review PUBLIC client_connection client_output)

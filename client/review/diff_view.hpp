@@ -1,0 +1,26 @@
+#pragma once
+
+#include "client/connection/connection.hpp"
+
+#include <string>
+#include <vector>
+
+namespace sandboxd::client {
+
+struct DiffOptions {
+    std::string id;
+    /// With none, all changes.
+    std::vector<HostPath> paths;
+    bool patch = false;
+    bool unfolded = false;
+    bool paged = true;
+};
+
+/// `changes diff` without --json.
+void showDiff(Connection& daemon, const DiffOptions& options);
+
+/// The contents of the changes at or below `paths`, as text for a terminal. With no path there is none.
+std::string readablePatch(Connection& daemon, const std::string& id, const std::vector<HostPath>& paths,
+                          std::vector<std::string>& notices);
+
+} // namespace sandboxd::client

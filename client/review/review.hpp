@@ -1,0 +1,22 @@
+#pragma once
+
+#include "client/connection/connection.hpp"
+#include "common/rpc/changes_messages.hpp"
+
+#include <optional>
+#include <string>
+
+namespace sandboxd::client {
+
+/// Asks about each of the changes of a run or a named sandbox, and then carries the answers out. Throws without a
+/// terminal. Returns the exit code: 1 if a change was refused.
+int reviewChanges(Connection& daemon, const std::string& id);
+
+/// For the end of a command that had the terminal: lists its changes, and asks whether to review, apply, keep or
+/// discard them. Without a terminal they are kept. `id` is a whole id or name. Returns the exit code, as above.
+int offerReview(Connection& daemon, const std::string& id);
+
+/// The newest pending changes of the project that holds the current directory.
+std::optional<rpc::PendingChanges> newestPendingHere(Connection& daemon);
+
+} // namespace sandboxd::client

@@ -1,0 +1,1 @@
+sandboxd_test(review_listing_test LINK client_review)
