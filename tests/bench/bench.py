@@ -13,13 +13,14 @@ from pathlib import Path
 
 import idle
 import ledger
+import patches
 import relays
 import starts
 from rig import Rig
 
 PARTS = {"start": starts.single, "scope": starts.scoped, "batch": starts.batch, "build": starts.build,
          "bulk": relays.bulk, "requests": relays.requests, "idle": idle.memory, "scale": idle.scale,
-         "ledger": ledger.growth}
+         "ledger": ledger.growth, "patch": patches.against_git}
 
 
 def main() -> None:
