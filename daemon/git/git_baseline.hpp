@@ -2,6 +2,7 @@
 
 #include "common/sys/fd.hpp"
 #include "common/sys/path.hpp"
+#include "daemon/git/git_snapshot.hpp"
 
 #include <map>
 #include <memory>
@@ -14,11 +15,13 @@ namespace sandboxd::files {
 /// run.
 struct GitBaseline {
     struct Directory {
-        /// Loose refs and the like, by their path in the git directory.
-        std::map<std::string, std::string> texts;
+        /// Loose refs and the like.
+        GitSnapshot texts;
         /// The index and the packed refs, which may be large. Git never writes to one in place, so it is only held
         /// open.
         std::map<std::string, std::shared_ptr<Fd>> held;
+
+        [[nodiscard]] GitSnapshot read() const;
     };
     /// By their path in the overlay. One that is missing here is merged with more caution.
     std::map<std::string, Directory> directories;
@@ -31,7 +34,13 @@ struct GitBaseline {
     static GitBaseline load(const HostPath& folder);
 };
 
-/// Reads one git directory, without its submodules. Throws if it cannot be read whole.
-GitBaseline::Directory readGitDirectory(int directory);
+/// Whether a merge goes by the file at `path` of a git directory. Of the logs it needs only the stash's.
+bool isMergedGitFile(std::string_view path);
+
+enum class GitLogs { OfStash, All };
+
+/// Reads one git directory, without its submodules. Throws if it cannot be read whole, or is not kept in files that we
+/// can merge.
+GitBaseline::Directory readGitDirectory(int directory, GitLogs logs = GitLogs::OfStash);
 
 } // namespace sandboxd::files

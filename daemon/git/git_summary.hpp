@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/describe/class.hpp>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -11,6 +12,7 @@ struct GitCommit {
     std::string id;
     std::string subject;
 };
+BOOST_DESCRIBE_STRUCT(GitCommit, (), (id, subject))
 
 struct GitRefChange {
     /// "refs/heads/main", "HEAD", "worktrees/NAME/HEAD", or "refs/stash" for each stash that comes or goes.
@@ -21,6 +23,7 @@ struct GitRefChange {
     /// Where `after` goes instead, since both sides moved the ref.
     std::optional<std::string> keptAs;
 };
+BOOST_DESCRIBE_STRUCT(GitRefChange, (), (name, before, after, keptAs))
 
 /// What applying a git unit would do to the host as it is now, or what it did. Its text is the workload's.
 struct GitSummary {
@@ -39,6 +42,8 @@ struct GitSummary {
     /// Paths of the work tree that its commits, stashes and index change.
     std::vector<std::string> paths;
 };
+BOOST_DESCRIBE_STRUCT(GitSummary, (),
+                      (commits, commitCount, refs, indexChanged, empty, flagged, conflict, notices, paths))
 
 inline constexpr std::size_t maxListedCommits = 1000;
 

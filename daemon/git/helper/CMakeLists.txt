@@ -1,0 +1,2 @@
+sandboxd_folder_sources(sources)
+sandboxd_helper(sandboxd-git SOURCES main.cpp ${sources} ../git_kinds.cpp ../git_snapshot.cpp)

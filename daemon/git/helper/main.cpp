@@ -1,0 +1,79 @@
+// sandboxd-git JOB GIT: the one program that parses what a workload wrote to a repository. The daemon runs it in a
+// sandbox, and git_messages.hpp says what passes between them.
+#include "common/json/codec.hpp"
+#include "common/sys/error.hpp"
+#include "common/sys/file.hpp"
+#include "daemon/git/helper/ignore.hpp"
+#include "daemon/git/helper/merge.hpp"
+
+#include <cstdio>
+#include <sys/resource.h>
+#include <tuple>
+
+using namespace sandboxd;
+
+namespace {
+
+const HostPath workFolder = files::gitWorkFolder;
+
+template <typename Request>
+Request readRequest() {
+    return fromJson<Request>(parseJson(readFile(workFolder / "request", files::maxGitSnapshotBytes)));
+}
+
+std::vector<files::GitSnapshot> readSides(std::size_t count) {
+    return files::decodeSnapshots(readFile(workFolder / "sides", count * files::maxGitSnapshotBytes), count);
+}
+
+/// A small object can unpack to any size.
+void limitResources() {
+    constexpr rlim_t gibibyte = rlim_t{1} << 30;
+    rlim_t written = gibibyte;
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(files::gitRunObjects)) {
+        written += entry.is_regular_file() ? 4 * entry.file_size() : 0;
+    }
+    for (const auto& [resource, most] :
+         {std::pair(RLIMIT_DATA, 4 * gibibyte), std::pair(RLIMIT_FSIZE, written), std::pair(RLIMIT_CORE, rlim_t{0})}) {
+        rlimit limit{};
+        checked(::getrlimit(resource, &limit), "read a limit");
+        limit.rlim_cur = limit.rlim_max = std::min(limit.rlim_max, most);
+        checked(::setrlimit(resource, &limit), "set a limit");
+    }
+}
+
+void answerMerge(const char* program) {
+    const auto request = readRequest<files::GitMergeRequest>();
+    auto read = readSides(3);
+    const git::Sides<files::GitSnapshot> sides{std::move(read[0]), std::move(read[1]), std::move(read[2])};
+    git::MergeResult result;
+    try {
+        mergeDirectory(git::Git(program, request.sha256), sides, request, result);
+    } catch (const Error& error) {
+        result.reply.summary.conflict = error.what();
+    }
+    git::putFile(workFolder / "writes", files::encodeSnapshots({&result.writes}));
+    git::putFile(workFolder / "reply", dumpJson(toJson(result.reply)));
+}
+
+void answerIgnore(const char* program) {
+    const auto request = readRequest<files::GitIgnoreRequest>();
+    const auto sides = readSides(2);
+    git::putFile(workFolder / "reply",
+                 dumpJson(toJson(findIgnored(git::Git(program, request.sha256), request, sides[0], sides[1]))));
+}
+
+} // namespace
+
+int main(int count, char** arguments) {
+    try {
+        if (count != 3 || !std::filesystem::exists(files::gitRunObjects)) {
+            throw Error("only sandboxd runs this program");
+        }
+        limitResources();
+        (std::string_view(arguments[1]) == "merge" ? answerMerge : answerIgnore)(arguments[2]);
+    } catch (const std::exception& error) {
+        std::ignore = std::fprintf(stderr, "%s\n", error.what());
+        return 1;
+    }
+    return 0;
+}
