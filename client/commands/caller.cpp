@@ -2,6 +2,7 @@
 
 #include "common/text/text.hpp"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 namespace sandboxd::client {
@@ -10,6 +11,12 @@ std::optional<HostPath> callerDirectory() {
     std::error_code failure;
     HostPath directory = std::filesystem::current_path(failure);
     return failure ? std::nullopt : std::optional(std::move(directory));
+}
+
+std::uint32_t callerUmask() {
+    const mode_t mask = ::umask(0);
+    ::umask(mask);
+    return mask;
 }
 
 std::map<std::string, std::string> callerEnvironment() {

@@ -1,4 +1,5 @@
 #include "client/commands/calls.hpp"
+#include "client/commands/evidence_file.hpp"
 #include "client/commands/run_options.hpp"
 #include "client/commands/table.hpp"
 #include "client/output/remedies.hpp"
@@ -45,6 +46,9 @@ void showPlan(const rpc::PlanResult& plan) {
 }
 
 int planRun(const Arguments& arguments) {
+    if (const auto path = arguments.value("evidence")) {
+        const EvidenceFile writable(*path);
+    }
     const auto plan = report(arguments, rpc::plan, runRequestFrom(arguments), showPlan);
     if (!arguments.has("quiet")) {
         std::ranges::for_each(plan.notices, say);

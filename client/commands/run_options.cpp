@@ -36,6 +36,17 @@ void fillCommandRequest(rpc::CommandRequest& request, const Arguments& arguments
     }
 }
 
+void addPublishedPort(rpc::RunRequest& request, const std::string& text) {
+    const auto port = [](const std::string& digits) {
+        return static_cast<std::uint16_t>(wholeNumber("publish", digits, 1, UINT16_MAX));
+    };
+    if (const std::size_t colon = text.find(':'); colon != std::string::npos) {
+        request.publishAs.push_back({port(text.substr(0, colon)), port(text.substr(colon + 1))});
+    } else {
+        request.publish.push_back(port(text));
+    }
+}
+
 } // namespace
 
 Option policyOption() {
@@ -89,8 +100,18 @@ std::vector<Option> trialOptions() {
 std::vector<Option> runOptions() {
     std::vector<Option> options = trialOptions();
     options.insert(options.begin(), policyOption());
-    options.push_back(
-        {.name = "publish", .value = "PORT", .help = "Forward this port of 127.0.0.1 to the sandbox", .repeats = true});
+    options.push_back({.name = "set",
+                       .value = "KEY=VALUE",
+                       .help = "Change the policy: a dotted key and a YAML value; += adds to a list",
+                       .repeats = true});
+    options.push_back({.name = "allow",
+                       .value = "HOST[:PORT]",
+                       .help = "Let the sandbox reach this host, through the proxy",
+                       .repeats = true});
+    options.push_back({.name = "publish",
+                       .value = "PORT[:INSIDE]",
+                       .help = "Forward this port of 127.0.0.1 to the sandbox",
+                       .repeats = true});
     options.push_back({.name = "workload",
                        .value = "DIR",
                        .help = "Run the manifest in DIR, and check what it expects",
@@ -131,9 +152,12 @@ rpc::RunRequest runRequestFrom(const Arguments& arguments) {
             request.mounts.push_back(mountFrom(flag.mode, text));
         }
     }
-    for (const auto& port : arguments.values("publish")) {
-        request.publish.push_back(static_cast<std::uint16_t>(wholeNumber("publish", port, 1, UINT16_MAX)));
+    for (const auto& ports : arguments.values("publish")) {
+        addPublishedPort(request, ports);
     }
+    request.set = arguments.values("set");
+    request.allow = arguments.values("allow");
+    request.caller.umask = callerUmask();
     return request;
 }
 

@@ -1,1 +1,1 @@
-sandboxd_library(daemon_host PUBLIC daemon_launch daemon_git)
+sandboxd_library(daemon_host PUBLIC daemon_launch daemon_git daemon_relay)

@@ -3,6 +3,7 @@
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
 #include "daemon/git/git_guard.hpp"
+#include "daemon/relay/sockets.hpp"
 
 #include <algorithm>
 #include <array>
@@ -111,6 +112,15 @@ std::string LocalFiles::linkTarget(const HostPath& link) {
 
 std::string LocalFiles::contents(const HostPath& file) {
     return ::access(file.c_str(), R_OK) == 0 ? readFile(file, 16 << 20) : "";
+}
+
+int LocalFiles::accessError(const HostPath& directory, Access access) {
+    const int more = access == Access::List ? R_OK : access == Access::Write ? R_OK | W_OK : 0;
+    return ::access(directory.c_str(), X_OK | more) == 0 ? 0 : errno;
+}
+
+int LocalFiles::listenError(std::uint16_t loopbackPort) {
+    return net::hostLoopbackError(loopbackPort);
 }
 
 std::vector<HostMount> LocalFiles::mounts() {

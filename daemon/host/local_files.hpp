@@ -14,6 +14,8 @@ public:
     std::vector<HostPath> matching(const char* pattern) override;
     std::string linkTarget(const HostPath& link) override;
     std::string contents(const HostPath& file) override;
+    int accessError(const HostPath& directory, Access access) override;
+    int listenError(std::uint16_t loopbackPort) override;
     std::vector<HostMount> mounts() override;
     Repository repository(const HostPath& project) override;
 

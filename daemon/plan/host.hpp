@@ -79,6 +79,8 @@ struct Repository {
     std::vector<std::string> notices;
 };
 
+enum class Access : std::uint8_t { Enter, List, Write };
+
 class HostFiles {
 public:
     virtual ~HostFiles() = default;
@@ -91,6 +93,9 @@ public:
     virtual std::string linkTarget(const HostPath& link) = 0;
     /// Empty if it cannot be read.
     virtual std::string contents(const HostPath& file) = 0;
+    /// These two give an errno, or 0 if the daemon could do that now.
+    virtual int accessError(const HostPath& directory, Access access) = 0;
+    virtual int listenError(std::uint16_t loopbackPort) = 0;
     virtual std::vector<HostMount> mounts() = 0;
     virtual Repository repository(const HostPath& project) = 0;
 };

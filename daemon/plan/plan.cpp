@@ -119,6 +119,7 @@ Plan makePlan(const Job& job, const HostAbilities& abilities, const OwnPaths& ow
         planGuards(builder);
         planProcess(builder);
         judgeMissingControls(builder);
+        checkFeasibility(builder);
     } catch (const Error& error) {
         plan.refusal = error.what();
     }

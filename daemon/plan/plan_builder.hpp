@@ -45,6 +45,7 @@ void planMounts(PlanBuilder& builder);
 void planScratch(PlanBuilder& builder);
 void planGuards(PlanBuilder& builder);
 void planProcess(PlanBuilder& builder);
+void checkFeasibility(const PlanBuilder& builder);
 
 inline SandboxPath manifestDirectoryInside(const Job& job) {
     return SandboxPath(job.service ? "/workspace/app" : "/workspace/input");

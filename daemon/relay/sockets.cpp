@@ -65,18 +65,28 @@ bool reachedItself(int socket, const IpAddress& address, std::uint16_t port) {
     return ntohs(local.v4.sin_port) == port && IpAddress::of(&local.any) == address;
 }
 
+int bindToLoopback(int socket, std::uint16_t port) {
+    const int on = 1;
+    const SocketAddress address = socketAddress(loopbackV4, port);
+    return ::setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) < 0
+               ? -1
+               : ::bind(socket, &address.any, sizeof address);
+}
+
 } // namespace
 
 Task<Fd> hostSocket(int family) {
     co_return tcpSocket(family);
 }
 
+int hostLoopbackError(std::uint16_t port) {
+    const Fd socket = tcpSocket(AF_INET);
+    return bindToLoopback(socket.get(), port) < 0 ? errno : 0;
+}
+
 Fd listenOnLoopback(Fd socket, std::uint16_t port) {
-    const int on = 1;
-    const SocketAddress address = socketAddress(loopbackV4, port);
     const std::string name = fmt::format("127.0.0.1:{}", port);
-    checked(::setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on), "listen on", name);
-    checked(::bind(socket.get(), &address.any, sizeof address), "listen on", name);
+    checked(bindToLoopback(socket.get(), port), "listen on", name);
     checked(::listen(socket.get(), SOMAXCONN), "listen on", name);
     return socket;
 }

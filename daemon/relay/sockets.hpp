@@ -19,6 +19,8 @@ Task<Fd> hostSocket(int family);
 /// Makes an AF_INET socket listen on 127.0.0.1. A port in use is a SystemError with EADDRINUSE.
 Fd listenOnLoopback(Fd socket, std::uint16_t port);
 Fd listenOnHostLoopback(std::uint16_t port);
+/// The errno with which that would fail, or 0. It does not listen, so no client can connect meanwhile.
+int hostLoopbackError(std::uint16_t port);
 
 /// The port that a TCP socket is bound to.
 std::uint16_t localPort(int socket);

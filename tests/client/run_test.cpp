@@ -48,7 +48,9 @@ TEST_CASE("run sends every option, and the command's words as they are") {
     CHECK(params["cwd"] == canonical(run.daemon.home().path()).native());
     params.erase("callerEnvironment");
     params.erase("cwd");
-    CHECK(params == parseJson(R"({"command": ["echo", "[a,b]", "", "--", {"hex": "ff"}], "policy": "dev",
+    CHECK(params["caller"].contains("umask"));
+    params.erase("caller");
+    CHECK(params == parseJson(R"({"set": [], "allow": [], "publishAs": [], "command": ["echo", "[a,b]", "", "--", {"hex": "ff"}], "policy": "dev",
         "mounts": [{"mode": "read-only", "host": "a", "inside": "/in"}, {"mode": "writable", "host": "b"},
                    {"mode": "overlay", "host": "c"}],
         "out": "o", "workdir": "sub", "environment": ["A=[1,2]", "TOKEN"], "publish": [80], "timeoutSeconds": 9,

@@ -38,6 +38,8 @@ public:
     std::string contents(const HostPath& file) override { return nodes_.contains(file) ? nodes_.at(file).content : ""; }
     std::vector<HostPath> matching(const char* /*pattern*/) override { return {}; }
     std::string linkTarget(const HostPath& /*link*/) override { return {}; }
+    int accessError(const HostPath& /*directory*/, Access /*access*/) override { return 0; }
+    int listenError(std::uint16_t /*loopbackPort*/) override { return 0; }
     std::vector<HostMount> mounts() override { return {{"/", "ext4"}}; }
     Repository repository(const HostPath& /*project*/) override { return {}; }
 

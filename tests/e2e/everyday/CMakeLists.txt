@@ -1,0 +1,2 @@
+sandboxd_test(everyday_test LABEL e2e)
+add_dependencies(everyday_test sandboxd sandboxctl)
