@@ -92,9 +92,8 @@ rpc::ChangesUndone undoChanges(Connection& daemon, rpc::ChangesUndoRequest reque
 }
 
 std::vector<std::vector<HostPath>> inPortions(const std::vector<HostPath>& paths) {
-    // JSON spells a byte in at most six, and the daemon also limits the number of values.
-    constexpr std::size_t portionBytes = rpc::maxRequestBytes / 8;
-    constexpr std::size_t bytesAroundPath = 16;
+    // Within the daemon's limits on a request's bytes, values and path components, whatever the paths are.
+    constexpr std::size_t portionBytes = 400'000;
     std::vector<std::vector<HostPath>> portions;
     std::size_t bytes = portionBytes;
     for (const HostPath& path : paths) {
@@ -103,7 +102,7 @@ std::vector<std::vector<HostPath>> inPortions(const std::vector<HostPath>& paths
             bytes = 0;
         }
         portions.back().push_back(path);
-        bytes += path.native().size() + bytesAroundPath;
+        bytes += path.native().size();
     }
     return portions;
 }

@@ -4,6 +4,7 @@
 #include "common/rpc/method.hpp"
 #include "daemon/rpc/caller.hpp"
 #include "daemon/rpc/open_rpc.hpp"
+#include "daemon/rpc/request_line.hpp"
 
 #include <functional>
 #include <map>
@@ -28,6 +29,7 @@ public:
     void bind(const rpc::Method<Params, Result>& method, Handler handler) {
         add({method.name, method.summary, shapeOf<Params>, shapeOf<Result>},
             [handler = std::move(handler)](const Json& params, Caller& caller) mutable {
+                refuseTooManyPathSteps(params, shapeOf<Params>);
                 return invoke<Result>(handler, fromJson<Params>(params, UnknownKeys::Refuse, "params"), caller);
             });
     }

@@ -24,6 +24,8 @@ struct Shape {
     ShapeOf element = nullptr;
     const std::vector<std::string>* choices = nullptr;
     std::vector<Member> members;
+    /// Of `Bytes`: they are decoded into a path.
+    bool isPath = false;
 };
 
 template <typename T>
@@ -38,7 +40,7 @@ Shape shapeOf() {
     } else if constexpr (std::floating_point<T>) {
         return {.kind = Kind::Number};
     } else if constexpr (std::same_as<T, std::string> || codec::Path<T>) {
-        return {.kind = Kind::Bytes};
+        return {.kind = Kind::Bytes, .isPath = codec::Path<T>};
     } else if constexpr (std::is_enum_v<T>) {
         return {.kind = Kind::Choice, .choices = &enumNames<T>()};
     } else if constexpr (codec::Optional<T>) {

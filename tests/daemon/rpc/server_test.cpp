@@ -1,3 +1,4 @@
+#include "common/rpc/changes_messages.hpp"
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
 #include "common/sys/unix_socket.hpp"
@@ -209,6 +210,15 @@ TEST_CASE("a request of too many values is refused, and what is within a string 
     CHECK((client.call("echo", order(text.c_str())) == order(text.c_str())));
     client.send("\t" + echoRequest + "\r\n");
     CHECK(client.receive().contains("result"));
+}
+
+TEST_CASE("paths of too many components in all are refused, wherever they stand and however they are spelled") {
+    using Paths = std::vector<std::optional<HostPath>>;
+    const Json half = std::string(maxRequestPathSteps / 2, '/');
+    CHECK_NOTHROW(refuseTooManyPathSteps({half, half, nullptr, 1}, shapeOf<Paths>));
+    CHECK_NOTHROW(refuseTooManyPathSteps({half, half, half}, shapeOf<std::vector<std::string>>));
+    CHECK_THROWS_WITH(refuseTooManyPathSteps({half, half, {{"hex", "2f"}}}, shapeOf<Paths>), has("250000 components"));
+    CHECK_THROWS(refuseTooManyPathSteps({{"paths", {half, half, "/"}}}, shapeOf<rpc::ChangesDiffRequest>));
 }
 
 TEST_CASE("a batch has one answer for all but its notifications, which are carried out in silence") {
