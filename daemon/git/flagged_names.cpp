@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <fnmatch.h>
 
 namespace sandboxd::files {
@@ -85,7 +86,8 @@ bool matchesFlaggedName(const char* pattern, const std::string& name) {
     if (pattern[0] == '*') {
         return name.ends_with(pattern + 1);
     }
-    return name[0] == pattern[0] && ::fnmatch(pattern, name.c_str(), FNM_EXTMATCH) == 0;
+    return name[0] == pattern[0] && name.starts_with(std::string_view(pattern, std::strcspn(pattern, "?@"))) &&
+           ::fnmatch(pattern, name.c_str(), FNM_EXTMATCH) == 0;
 }
 
 } // namespace

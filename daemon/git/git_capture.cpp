@@ -133,7 +133,8 @@ bool belongsToGitUnit(const GitCapture& capture, std::string_view path, bool bec
                                    [&](const char* folder) { return own.starts_with(folder); });
     }
     const GitFileKind kind = gitFileKind(inside);
-    return kind != GitFileKind::Unknown && kind != GitFileKind::Plain;
+    return isMergedGitFile(inside) || kind == GitFileKind::Object || kind == GitFileKind::Reflog ||
+           kind == GitFileKind::Transient;
 }
 
 } // namespace sandboxd::files

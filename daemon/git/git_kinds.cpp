@@ -28,6 +28,13 @@ constexpr auto worktreeFiles = std::to_array<KnownGitFile>({
     {"@(ORIG_HEAD|FETCH_HEAD|REBASE_HEAD|AUTO_MERGE|MERGE_RR)", Transient},
     {"@(COMMIT_EDITMSG|TAG_EDITMSG|NOTES_EDITMSG|EDIT_DESCRIPTION)", Transient},
     {"@(index.stash.+([0-9])|next-index-+([0-9]))?(.lock)", Transient},
+    {"@(rebase-merge/git-rebase-todo?(.backup)|sequencer/todo)", Commands},
+    {"rebase-merge/@(head-name|onto|orig-head|msgnum|end|done|interactive|quiet|verbose|stopped-sha|amend|patch)",
+     Progress},
+    {"rebase-merge/@(message?(-fixup|-squash)|author-script|current-fixups|rewritten-list|rewritten-pending)",
+     Progress},
+    {"rebase-merge/@(autostash|no-reschedule-failed-exec|drop_redundant_commits|keep_redundant_commits)", Progress},
+    {"@(sequencer/head|sequencer/abort-safety|info/sparse-checkout|locked)", Progress},
     {"reftable/@(tables.list|*.ref|*.log|*.lock)", Transient},
 });
 
@@ -39,7 +46,8 @@ constexpr auto commonFiles = std::to_array<KnownGitFile>({
     {"objects/@(tmp_*|maintenance.lock|[0-9a-f][0-9a-f]/tmp_*)", Transient},
     {"packed-refs", PackedRefs},
     {"shallow", Shallow},
-    {"@(packed-refs.lock|packed-refs.new|shallow.lock|gc.pid|gc.pid.lock|gc.log|gc.log.lock|info/refs)", Transient},
+    {"@(config.lock|packed-refs.lock|packed-refs.new|shallow.lock|gc.pid|gc.pid.lock|gc.log|gc.log.lock|info/refs)",
+     Transient},
     {"rr-cache/+([0-9a-f])/@(preimage|postimage|thisimage)?(.+([0-9]))", Transient},
     {"lfs/@(tmp|cache|incomplete|logs)/*", Transient},
     {"lfs/objects/[0-9a-f][0-9a-f]/[0-9a-f][0-9a-f]/+([0-9a-f])", Plain},
@@ -79,6 +87,14 @@ GitFileKind gitFileKind(std::string_view path) {
         return Unknown;
     }
     return kind == Unknown && prefix.empty() ? kindAmong(commonFiles, path) : kind;
+}
+
+bool isKnownGitFolder(std::string_view path) {
+    const std::string folder = std::string(path) + "/";
+    const std::string own = folder.substr(worktreePrefixOf(folder).size());
+    constexpr const char* known =
+        "?(@(objects|refs|logs|rr-cache|lfs)/*|@(worktrees|info|reftable|rebase-merge|sequencer)/)";
+    return ::fnmatch(known, own.c_str(), FNM_EXTMATCH) == 0;
 }
 
 std::string_view worktreePrefixOf(std::string_view path) {

@@ -258,7 +258,9 @@ void undoGit(const HostPath& stateDirectory, const HostPath& undoFile) {
 
 std::vector<std::string> recoverGitDirectories(const HostPath& stateDirectory) {
     GitSandbox::sweep(stateDirectory);
-    return resumeGitTransactions(stateDirectory);
+    auto lines = resumeGitTransactions(stateDirectory);
+    std::ranges::move(resumeGitAudits(stateDirectory), std::back_inserter(lines));
+    return lines;
 }
 
 } // namespace sandboxd::files

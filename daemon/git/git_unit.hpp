@@ -38,8 +38,9 @@ std::optional<std::string> obstacleToGitUndo(const HostPath& stateDirectory, con
 /// for the second time, it does nothing.
 void undoGit(const HostPath& stateDirectory, const HostPath& undoFile);
 
-/// At start-up, before any of the above: completes each apply or undo that a crash cut short after its first
-/// write, and lifts the locks of all. Returns lines for the log.
+/// At start-up, before any of the above and before any run. Completes each apply or undo that a crash cut short after
+/// its first write, lifts the locks of all, and audits the writable projects of runs that the crash ended. Returns
+/// lines for the log.
 std::vector<std::string> recoverGitDirectories(const HostPath& stateDirectory);
 
 } // namespace sandboxd::files

@@ -20,7 +20,6 @@ struct ForkedRepository {
     files::GitUnit unit;
 
     explicit ForkedRepository(const std::string& initOptions = "") {
-        SKIP_UNLESS(succeeds("/", "bwrap --unshare-all --ro-bind / / true"), "bubblewrap does not work here");
         shell(base.path(), "git init -q -b main " + initOptions + " host");
         onHost("echo one > a; echo one > b; git add .; git commit -qm first");
     }

@@ -1,6 +1,7 @@
 #include "daemon/git/git_guard.hpp"
 
 #include "daemon/git/git_files.hpp"
+#include "daemon/git/git_unit.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/files.hpp"
 #include "tests/support/shell.hpp"
@@ -161,6 +162,92 @@ TEST_CASE_METHOD(Repositories, "new and reconfigured nested repositories are rep
 TEST_CASE_METHOD(Repositories, "the audit says where it could not look, and what changed under a mount") {
     CHECK_THAT(audited(makeDeepTree), has("only up to the limit"));
     CHECK_THAT(audited("git config a.b c", "lib"), has("lib/.git/config: changed during the run"));
+}
+
+TEST_CASE_METHOD(Repositories, "a link in a git directory is disarmed, wherever it is") {
+    const std::string place = GENERATE("COMMIT_EDITMSG", "FETCH_HEAD", "logs/HEAD", "logs/refs/heads/master",
+                                       "modules/libs/sub/COMMIT_EDITMSG", "worktrees/tree/logs/HEAD");
+    const std::string link = GENERATE("ln -sf", "ln -f");
+    CAPTURE(place, link);
+    const std::string plant = fmt::format("echo precious > ../notes; {} $PWD/../notes .git/{}", link, place);
+    const std::string work = "for d in . libs/sub ../tree; do git -C $d commit -q --allow-empty -m host; done\n"
+                             "git fetch -q ../lib; cat ../notes";
+    CHECK(shell(base / "main", plant + "; " + work) != "precious\n");
+    shell(base / "main", "rm .git/" + place);
+    CHECK_THAT(audited(plant), has(".git/" + place + ": appeared during the run"));
+    CHECK(shell(base / "main", work) == "precious\n");
+}
+
+TEST_CASE_METHOD(Repositories, "a file of a kind that is not known to be harmless is disarmed") {
+    const auto [plant, path] = GENERATE(table<std::string, std::string>({
+        {"mkdir sequencer; echo '[options]strategy=evil' > sequencer/opts", "sequencer/opts"},
+        {"mkdir rebase-merge; printf 'pick 1234\\n exec evil' > rebase-merge/git-rebase-todo",
+         "rebase-merge/git-rebase-todo"},
+        {"echo /elsewhere > objects/info/alternates; chmod 0 objects/info", "objects/info/alternates"},
+        {"echo '* filter=x' > info/attributes", "info/attributes"},
+        {"mkdir of-tomorrow; echo x > of-tomorrow/file", "of-tomorrow"},
+        {"mkfifo ORIG_HEAD", "ORIG_HEAD"},
+        {"rm -r logs; mv ../prepared logs", "logs/HEAD"},
+    }));
+    CAPTURE(plant);
+    shell(base / "lib", "mkdir prepared; ln -s ../config prepared/HEAD");
+    CHECK_THAT(audited("cd .git; " + plant, "lib"), has(".git/" + path + ": appeared"));
+    CHECK_FALSE(std::filesystem::exists(std::filesystem::symlink_status(base / "lib/.git" / path)));
+    CHECK(audited("true", "lib").empty());
+}
+
+TEST_CASE_METHOD(Repositories, "everyday git, and what the user had there before, is left alone") {
+    shell(base / "lib",
+          "mkdir .git/tool; echo x > .git/tool/state; ln -s state .git/tool/link; git config rerere.enabled true");
+    CHECK(
+        audited(
+            "c() { echo $1 > f; git add f; git commit -qm $1; }; c one; git checkout -qb a/b; c two; git tag -am v v\n"
+            "git checkout -q -; c three; git merge a/b || c four; echo > f; git stash -q; git fetch -q ../main\n"
+            "git gc -q; git repack -qadb; git commit-graph write --split; git cherry-pick a/b HEAD~ || :",
+            "lib")
+            .empty());
+    CHECK_THAT(audited("git cherry-pick --abort; git checkout -q HEAD~; git rebase a/b || :", "lib"),
+               has("left a rebase unfinished") && !has("renamed"));
+    shell(base / "lib", "git add f; GIT_EDITOR=true git rebase --continue; test -L .git/tool/link");
+}
+
+TEST_CASE_METHOD(Repositories, "an empty file leaves nothing behind") {
+    CHECK(audited("cd .git; touch commondir config.worktree placeholder; mkdir modules hollow", "lib").empty());
+    CHECK(shell(base / "lib/.git", "ls | grep -c 'disarmed\\|commondir\\|config.worktree\\|placeholder' || :") ==
+          "0\n");
+}
+
+TEST_CASE_METHOD(Repositories, "the flagged files that a run touched are named, and no others") {
+    shell(base / "lib", "mkdir .vscode .idea; touch .vscode/tasks.json .idea/gone .bashrc .zshrc");
+    const auto said = audited("mkdir -p .claude web; echo x | tee .envrc web/.mcp.json .claude/settings.json plain\n"
+                              "rm .bashrc .idea/gone",
+                              "lib");
+    CHECK_THAT(said, has("lib/.envrc: ") && has("web/.mcp.json: ") && has(".claude/settings.json: ") &&
+                         has(".bashrc: ") && has(".idea: "));
+    CHECK_THAT(said, !has(".vscode") && !has(".zshrc") && !has("plain"));
+}
+
+TEST_CASE_METHOD(Repositories, "an audit reports each thing once, and goes on guarding") {
+    files::GitAudit audit(base / "lib", files::findGitLayout(base / "lib"));
+    shell(base / "lib", "mkdir -p .git/modules/x/hooks; echo x | tee .envrc .git/odd; git config a.b c");
+    awaitFileClock();
+    CHECK(audit.finish().size() == 4);
+    CHECK(asText(audit.finish()).empty());
+    shell(base / "lib", "echo x > .git/odd");
+    CHECK(audit.finish().size() == 1);
+}
+
+TEST_CASE_METHOD(Repositories, "an audit that never finished is done at the next start, and told to the next run") {
+    const HostPath project = base / "lib";
+    const auto start = [&] { return files::GitAudit(project, files::findGitLayout(project), base / "state"); };
+    start();
+    shell(project, "ln -sf config .git/COMMIT_EDITMSG");
+    CHECK_THAT(asText(files::recoverGitDirectories(base / "state")), has("COMMIT_EDITMSG: appeared"));
+    CHECK_FALSE(std::filesystem::is_symlink(project / ".git/COMMIT_EDITMSG"));
+    CHECK_THAT(asText(start().finish()), has("COMMIT_EDITMSG: appeared"));
+    CHECK(start().finish().empty());
+    shell(project, "ln -s config .git/mine");
+    CHECK(files::recoverGitDirectories(base / "state").empty());
 }
 
 TEST_CASE("git's config is read as git reads it") {

@@ -1,7 +1,8 @@
-#include "daemon/git/repository_search.hpp"
+#include "daemon/git/project_search.hpp"
 
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
+#include "daemon/git/flagged_names.hpp"
 #include "daemon/git/git_files.hpp"
 #include "daemon/tree/tree.hpp"
 
@@ -18,10 +19,14 @@ namespace {
 constexpr std::size_t maxSearchedDirectories = 100'000;
 constexpr std::size_t maxSearchedNames = 2'000'000;
 
-class RepositorySearch {
+class ProjectSearch {
 public:
-    RepositorySearch(const HostPath& project, const GitLayout& layout, std::int64_t since, Notices& notices)
-        : project_(project), since_(since), notices_(notices), root_(openWithoutLinks(project, O_PATH | O_DIRECTORY)) {
+    ProjectSearch(const HostPath& project, const GitLayout& layout, std::int64_t since, ProjectFindings& findings)
+        : project_(project),
+          since_(since),
+          notices_(findings.repositories),
+          flagged_(findings.flagged),
+          root_(openWithoutLinks(project, O_PATH | O_DIRECTORY)) {
         for (const auto* list : {&layout.guarded, &layout.readOnly, &layout.links}) {
             known_.insert(list->begin(), list->end());
         }
@@ -34,15 +39,15 @@ public:
                 search(path);
             } catch (const SystemError& error) {
                 if (error.code() != ENOTDIR && error.code() != ELOOP && error.code() != ENOENT && isFresh(path)) {
-                    notices_.add(shown(path), "cannot be searched for new git repositories");
+                    notices_.add(shown(path), "cannot be searched for new git repositories and flagged files");
                 }
             }
         }
         if (cut_ || namesLeft_ == 0) {
-            notices_.add(project_.native(),
-                         fmt::format("was searched for new git repositories only up to the limit of {} directories, {} "
-                                     "names and {} levels",
-                                     maxSearchedDirectories, maxSearchedNames, maxPathDepth));
+            notices_.add(project_.native(), fmt::format("was searched for new git repositories and flagged files only "
+                                                        "up to the limit of {} directories, {} "
+                                                        "names and {} levels",
+                                                        maxSearchedDirectories, maxSearchedNames, maxPathDepth));
         }
     }
 
@@ -57,6 +62,9 @@ private:
         const bool isRepository = isDotGit || (has("HEAD") && (has("commondir") || (has("objects") && has("refs"))));
         if (isRepository && hasFreshSettings(path)) {
             report(path);
+        }
+        if (!isInGitDirectory(path)) {
+            reportFlaggedIn(path, entries);
         }
         for (const auto& entry : entries) {
             if ((!entry.mayBeDirectory && entry.name != ".git") || (isDotGit && entry.name != "modules")) {
@@ -76,6 +84,28 @@ private:
             } else if (!known_.contains(project_ / child)) {
                 waiting_.push_back(std::move(child));
             }
+        }
+    }
+
+    /// A flagged directory is named itself only if none of its files is, as after a deletion.
+    void reportFlaggedIn(const std::string& path, const std::vector<DirectoryEntry>& entries) {
+        bool named = false;
+        const auto name = [&](const std::string& flagged, const std::optional<std::string>& reason) {
+            if (reason && isFresh(flagged) && (flagged == path || !isDirectory(flagged))) {
+                flagged_.add(shown(flagged), fmt::format("changed during the run, and {}; read it first", *reason));
+                named = true;
+            }
+        };
+        const auto whole = reasonToFlag(path);
+        const std::string leaf = leafOf(path); // no rule looks further up
+        for (const auto& entry : entries) {
+            const auto reason = whole ? whole : reasonToFlag(joined(leaf, entry.name), {}, entry.mayBeLink);
+            if (reason && entry.name != ".git") {
+                name(joined(path, entry.name), reason);
+            }
+        }
+        if (!named) {
+            name(path, whole);
         }
     }
 
@@ -112,6 +142,7 @@ private:
     const HostPath& project_;
     std::int64_t since_;
     Notices& notices_;
+    Notices& flagged_;
     Fd root_;
     std::set<HostPath> known_;
     std::deque<std::string> waiting_;
@@ -122,9 +153,8 @@ private:
 
 } // namespace
 
-void reportUnguardedRepositories(const HostPath& project, const GitLayout& layout, std::int64_t since,
-                                 Notices& notices) {
-    RepositorySearch(project, layout, since, notices).run();
+void searchProject(const HostPath& project, const GitLayout& layout, std::int64_t since, ProjectFindings& findings) {
+    ProjectSearch(project, layout, since, findings).run();
 }
 
 } // namespace sandboxd::files
