@@ -10,6 +10,16 @@
 namespace sandboxd::files {
 namespace {
 
+/// Whether a change in a git directory is harmless by itself. Refs, objects and the index are so only as a unit.
+bool addsPlainData(const Change& change, std::string_view gitDirectory, bool isDirectory) {
+    const auto inside = std::string_view(change.path).substr(gitDirectory.empty() ? 0 : gitDirectory.size() + 1);
+    const bool ofLfs = isAtOrBelow(inside, "lfs");
+    if (isDirectory) {
+        return change.after && (ofLfs || inside == "info");
+    }
+    return isA(change.after, FileKind::File) && gitFileKind(inside) == GitFileKind::Plain && !(ofLfs && change.before);
+}
+
 /// Applies the rules to the changes of one overlay.
 class FlagRules {
 public:
@@ -18,24 +28,24 @@ public:
 
     std::optional<std::string> reasonFor(const Change& change) {
         const auto isDirectoryOrNone = [](const auto& node) { return !node || node->kind == FileKind::Directory; };
-        if (isDirectoryOrNone(change.before) && isDirectoryOrNone(change.after)) {
+        const bool isDirectory = isDirectoryOrNone(change.before) && isDirectoryOrNone(change.after);
+        const auto gitDirectory = gitDirectoryAbove(change.path);
+        if (gitDirectory ? !addsPlainData(change, *gitDirectory, isDirectory) : isInGitDirectory(change.path)) {
+            return std::string(obeyedByGit);
+        }
+        if (isDirectory) {
             const bool guarded = change.before && isAtOrBelowAny(change.path, sensitive_);
             return guarded ? std::optional<std::string>(protectedByPolicy) : std::nullopt;
         }
-        const bool isLink = isA(change.after, FileKind::Link);
         // A directory of any name is a repository once it has a HEAD.
         const bool makesHead = leafOf(change.path) == "HEAD" && change.after && !isA(change.before, FileKind::File);
         if (makesHead || reachesAny(change.path, configured_)) {
             return std::string(obeyedByGit);
         }
-        if (const auto directory = gitDirectoryAbove(change.path)) {
-            const auto inside = std::string_view(change.path).substr(directory->empty() ? 0 : directory->size() + 1);
-            if (isLink || gitFileKind(inside) != GitFileKind::Plain) {
-                return std::string(obeyedByGit);
-            }
+        if (gitDirectory) {
             return reachesAny(change.path, sensitive_) ? std::optional<std::string>(protectedByPolicy) : std::nullopt;
         }
-        return reasonToFlag(change.path, sensitive_, isLink);
+        return reasonToFlag(change.path, sensitive_, isA(change.after, FileKind::Link));
     }
 
 private:

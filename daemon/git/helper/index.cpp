@@ -189,7 +189,14 @@ std::string writeIndex(const Git& git, const GitSnapshot& snapshot, const std::s
 std::string commitIndex(const Git& git, const Index& index, const RefValue& parent, const std::string& message) {
     const auto firstLine = [&](const Call& call) { return std::string(records(git.run(call)).at(0)); };
     const HostPath folder = git.newDirectory("index");
-    changeIndexIn(git, folder, {}, index);
+    Index resolved = index;
+    for (auto& [path, entry] : resolved.entries) { // of a conflict, "ours" is the version that no commit may have
+        const auto ours = std::ranges::find_if(entry.stages, [](const auto& stage) { return stage.ends_with('2'); });
+        std::string stage = ours == entry.stages.end() ? entry.stages.back() : *ours;
+        stage.back() = '0';
+        entry.stages = {stage};
+    }
+    changeIndexIn(git, folder, {}, resolved);
     Call commit{.arguments = {"commit-tree", "-m", message, firstLine({.arguments = {"write-tree"}, .index = folder})}};
     std::string time = "1";
     if (parent) {

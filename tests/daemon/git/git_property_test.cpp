@@ -45,8 +45,8 @@ std::string randomGitWork(std::mt19937& random, const std::string& side) {
 }
 
 /// Lists each object that a ref, a stash or the index leads to.
-const std::string listReachable =
-    "{ git rev-list --objects --no-object-names --all --indexed-objects $(git stash list --format=%H); } | sort -u";
+const std::string listReachable = "{ git rev-list --objects --no-object-names --all $(git stash list --format=%H); git "
+                                  "ls-files -s | cut -d' ' -f2; } | sort -u";
 
 } // namespace
 
