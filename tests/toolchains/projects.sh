@@ -29,17 +29,40 @@ work_cmake() { cmake -G Ninja -B build >&2 && cmake --build build && ctest --tes
 
 set_up_cargo() {
     on_path .cargo/bin
+    # One dependency, fetched beforehand from a registry that is a local repository.
+    local registry=$HOME/projects/registry
+    cargo new -q --lib --vcs none "$registry/adder"
+    (cd "$registry/adder" && cargo package -q --offline --no-verify --allow-dirty)
+    local crate=$registry/adder/target/package/adder-0.1.0.crate
+    write "$registry/index/config.json" <<<"{\"dl\": \"file://${crate%/*}/{crate}-{version}.crate\"}"
+    write "$registry/index/ad/de/adder" <<<"{\"name\": \"adder\", \"vers\": \"0.1.0\", \"deps\": [], \"features\": {}, \
+\"cksum\": \"$(sha256sum <"$crate" | cut -c1-64)\"}"
+    (cd "$registry/index" && git init -q && git add -A && git commit -qm index)
+    rm -rf "$HOME/.cargo/registry"
+    write .cargo/config.toml <<<"registries.local.index = 'file://$registry/index'"
     cargo init -q --lib --name sample --vcs none
+    echo 'adder = {version = "0.1", registry = "local"}' >>Cargo.toml
+    write src/lib.rs <<<'#[test] fn adds() { assert_eq!(adder::add(2, 2), 4); }'
+    cargo fetch
 }
-work_cargo() { command -v cargo && rustc --version && cargo test --offline | grep -o 'test result: .* failed'; }
+work_cargo() { rustc --version && cargo test --offline | grep -o 'test result: .* failed'; }
 
 set_up_go() {
     on_path micromamba/envs/go/bin
     export CGO_ENABLED=0 GOPROXY=off
     go mod init example.test/sample
+    # One dependency, fetched beforehand from a proxy that is a local directory.
+    local proxy=$HOME/projects/proxy
+    write "$proxy/example.test/adder@v1.0.0/go.mod" <<<'module example.test/adder'
+    write "$proxy/example.test/adder@v1.0.0/adder.go" <<<$'package adder\nfunc Add(a, b int) int { return a + b }'
+    write "$proxy/example.test/adder/@v/v1.0.0.mod" <<<'module example.test/adder'
+    write "$proxy/example.test/adder/@v/v1.0.0.info" <<<'{"Version": "v1.0.0"}'
+    (cd "$proxy" && zip -qrD example.test/adder/@v/v1.0.0.zip example.test/adder@v1.0.0)
+    GOPROXY=file://$proxy GOSUMDB=off go get example.test/adder@v1.0.0
     write main.go <<<'package main
+import "example.test/adder"
 func main() { println(twice(2)) }
-func twice(n int) int { return 2 * n }'
+func twice(n int) int { return adder.Add(n, n) }'
     write main_test.go <<<'package main
 import "testing"
 func TestTwice(t *testing.T) { if twice(2) != 4 { t.Fail() } }'
@@ -52,15 +75,24 @@ set_up_maven() {
         pins+="<plugin><artifactId>$plugin</artifactId>"
         pins+="<version>$(find $plugins/$plugin -mindepth 1 -maxdepth 1 -printf '%f\n' | sort -V | tail -1)</version></plugin>"
     done
+    # The distribution's repository stands in for what earlier builds downloaded.
+    [[ -d $HOME/.m2 ]] || { mkdir "$HOME/.m2" && cp -rs /usr/share/maven-repo "$HOME/.m2/repository"; }
     write pom.xml <<<"<project><modelVersion>4.0.0</modelVersion>
 <groupId>test.example</groupId><artifactId>sample</artifactId><version>1</version>
 <properties><maven.compiler.release>11</maven.compiler.release></properties>
+<dependencies><dependency>
+<groupId>org.apache.commons</groupId><artifactId>commons-lang3</artifactId><version>debian</version>
+</dependency></dependencies>
 <build><plugins>$pins</plugins></build></project>"
     write src/main/java/Main.java <<<'public class Main {
+    static final String EMPTY = org.apache.commons.lang3.StringUtils.EMPTY;
     public static void main(String[] words) { System.out.println(Runtime.version()); }
 }'
 }
-work_maven() { mvn -q -B -o -Dmaven.repo.local=/usr/share/maven-repo compile && java -cp target/classes Main && cksum target/classes/*; }
+# Java takes the home directory from the user database, which does not know the one that was made for these runs.
+work_maven() {
+    MAVEN_OPTS="-Duser.home=$HOME" mvn -q -B -o compile >&2 && java -cp target/classes Main && cksum target/classes/*
+}
 
 set_up_vite() {
     export NVM_DIR=$HOME/.nvm
@@ -113,6 +145,18 @@ set_up_conda() {
     on_path micromamba/envs/science/bin
 }
 work_conda() { run_pytest; }
+
+set_up_pyenv() {
+    export PYENV_ROOT=$HOME/.pyenv
+    on_path .pyenv/bin
+    pyenv rehash
+    on_path .pyenv/shims
+    pyenv local "$(pyenv versions --bare | tail -1)"
+    write test_sample.py <<<'import sqlite3, ssl, unittest
+class Sample(unittest.TestCase):
+    def test_query(self): self.assertEqual(sqlite3.connect("db").execute("select 1").fetchone(), (1,))'
+}
+work_pyenv() { python -c 'import sys; print(sys.version, sys.prefix)' && python -m unittest 2>&1 | tail -1; }
 
 set_up_uv() {
     on_path .local/bin
