@@ -67,7 +67,8 @@ func twice(n int) int { return adder.Add(n, n) }'
 import "testing"
 func TestTwice(t *testing.T) { if twice(2) != 4 { t.Fail() } }'
 }
-work_go() { go version && go test -count=1 -v | grep -x PASS && go build && cksum sample; }
+# Without -trimpath the program holds the path of the module cache, which is in another home inside.
+work_go() { go version && go test -count=1 -v | grep -x PASS && go build -trimpath && cksum sample; }
 
 set_up_maven() {
     local plugins=/usr/share/maven-repo/org/apache/maven/plugins pins=
