@@ -43,6 +43,12 @@ bool isPlainWorktree(const HostPath& directory) {
     }
 }
 
+/// Git reads all that lies among its refs and logs, whatever its name.
+bool isListedByGit(std::string_view path) {
+    path.remove_prefix(worktreePrefixOf(path).size());
+    return path.starts_with("refs/") || path.starts_with("logs/");
+}
+
 bool isAmong(const HostPath& path, const std::vector<HostPath>& paths) {
     return std::ranges::find(paths, path) != paths.end();
 }
@@ -101,6 +107,7 @@ public:
         checkEach(layout_.readOnly, &AuditPass::checkReadOnly);
         checkEach(layout_.guarded, &AuditPass::checkRebase);
         checkEach({note_.project}, &AuditPass::checkProject);
+        checkEach(found_.unguarded, &AuditPass::checkUnguarded);
         note_.since = started;
         // Lists of their own, so that a flood of one kind hides nothing of another.
         std::vector<std::string> lines;
@@ -185,8 +192,7 @@ private:
         visitUnknownGitFiles(root.get(), Owner::Workload, [&](const std::string& inside, const Node& node) {
             const HostPath path = directory / inside;
             const auto own = std::string_view(inside).substr(worktreePrefixOf(inside).size());
-            // Git reads all that lies among its refs and logs, whatever its name.
-            const bool listed = own.starts_with("refs/") || own.starts_with("logs/");
+            const bool listed = isListedByGit(inside);
             const bool ofWorktree = own != inside && (own == "commondir" || own == "gitdir") && node.links == 1 &&
                                     isPlainWorktree(path.parent_path());
             if ((node.kind != FileKind::Link && (ofWorktree || isAmong(path, layout_.readOnly))) ||
@@ -204,6 +210,19 @@ private:
                 attempt(path, [&] { disarm(found, listed ? root.get() : -1); });
             }
             return false;
+        });
+    }
+
+    /// A nested repository needs its config, which is only reported. No git needs a link.
+    void checkUnguarded(const HostPath& directory) {
+        const Fd root = enter(reach(directory));
+        visitUnknownGitFiles(root.get(), Owner::Workload, [&](const std::string& inside, const Node& node) {
+            const bool listed = isListedByGit(inside);
+            if (node.kind == FileKind::Link && node.touched >= note_.since &&
+                (listed || inside.find(disarmedMark) == std::string::npos)) {
+                disarm({openParent(root.get(), inside), directory / inside, node}, listed ? root.get() : -1);
+            }
+            return inside == "hooks";
         });
     }
 

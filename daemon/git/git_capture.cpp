@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <array>
 #include <fcntl.h>
+#include <unistd.h>
 
 namespace sandboxd::files {
 namespace {
@@ -48,6 +49,12 @@ struct WrittenInGit {
     std::vector<std::string> removed;
 };
 
+std::string endOfLog(int file, std::size_t limit) {
+    constexpr off_t kept = 64 << 10;
+    checked(::lseek(file, std::max(off_t{0}, statOf(file).st_size - kept), SEEK_SET), "read a reflog");
+    return readAll(file, "a reflog", limit);
+}
+
 GitCapture captureOne(const std::string& directory, const GitSnapshot& before, const WrittenInGit& written,
                       const OpenWritten& open) {
     GitSnapshot after = before;
@@ -57,7 +64,14 @@ GitCapture captureOne(const std::string& directory, const GitSnapshot& before, c
     };
     std::ranges::for_each(written.removed, eraseTree);
     std::size_t left = maxGitSnapshotBytes / 4;
+    GitSnapshot traces;
     for (const auto& path : written.files) {
+        if (gitFileKind(path) == GitFileKind::Reflog) {
+            traces[path] = endOfLog(open(joined(directory, path)).get(), left);
+            left -= traces[path].size();
+        } else if (gitFileKind(path) == GitFileKind::Ref) {
+            traces[path];
+        }
         if (isMergedGitFile(path)) {
             eraseTree(path); // a file may have taken the place of a directory, or the reverse
             for (auto above = parentOf(path); !above.empty(); above = parentOf(above)) {
@@ -70,7 +84,7 @@ GitCapture captureOne(const std::string& directory, const GitSnapshot& before, c
     if (!after.contains("HEAD")) {
         throw Error("the run removed its HEAD");
     }
-    GitCapture capture{.directory = directory, .state = encodeSnapshots({&before, &after})};
+    GitCapture capture{.directory = directory, .state = encodeSnapshots({&before, &after, &traces})};
     for (const auto& [path, bytes] : before) {
         const std::string worktree(worktreePrefixOf(path));
         if (!worktree.empty() && path == worktree + "HEAD" && after.contains(path)) {

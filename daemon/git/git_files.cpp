@@ -142,6 +142,12 @@ std::optional<HostPath> canonicalIfExists(const HostPath& path) {
     return failure ? std::nullopt : std::optional(std::move(canonical));
 }
 
+bool usesSha256(const HostPath& gitDirectory) {
+    return std::ranges::any_of(parseGitConfig(readGitFile(gitDirectory / "config")), [](const GitSetting& setting) {
+        return setting.key == "extensions.objectformat" && setting.value == "sha256";
+    });
+}
+
 bool isGitDirectory(const HostPath& directory) {
     const auto has = [&](const char* name) { return ::access((directory / name).c_str(), F_OK) == 0; };
     return has("HEAD") && has("objects") && has("refs");

@@ -26,6 +26,9 @@ std::optional<HostPath> followGitPointer(const HostPath& file, std::string_view 
 
 std::optional<HostPath> canonicalIfExists(const HostPath& path);
 
+/// Whether a repository names its objects by SHA-256.
+bool usesSha256(const HostPath& gitDirectory);
+
 /// Whether git would take `directory` for a repository's own, whatever its name.
 bool isGitDirectory(const HostPath& directory);
 

@@ -18,8 +18,8 @@ inline constexpr const char* gitWorkFolder = "/work";
 inline constexpr const char* gitRunObjects = "/run-objects";
 inline constexpr const char* gitHostObjects = "/host-objects";
 
-/// `sides` holds the base, the run and the host. An undo is a merge whose base is what was applied, and whose "run" is
-/// what the host had before.
+/// `sides` holds the base, the run, the host, and the run's traces: the name of each ref that it wrote, and the end of
+/// each log. An undo is a merge whose base is what was applied, and whose "run" is what the host had before.
 struct GitMergeRequest {
     bool sha256 = false;
     std::string owner;

@@ -143,10 +143,4 @@ void GitSandbox::run(const char* job, const std::stop_token& stop) const {
     }
 }
 
-bool usesSha256(const HostPath& gitDirectory) {
-    return std::ranges::any_of(parseGitConfig(readGitFile(gitDirectory / "config")), [](const GitSetting& setting) {
-        return setting.key == "extensions.objectformat" && setting.value == "sha256";
-    });
-}
-
 } // namespace sandboxd::files

@@ -41,7 +41,4 @@ private:
     std::vector<HostPath> hostObjects_;
 };
 
-/// Whether a repository names its objects by SHA-256.
-bool usesSha256(const HostPath& gitDirectory);
-
 } // namespace sandboxd::files

@@ -15,9 +15,11 @@
 #include "daemon/tree/node.hpp"
 
 #include <algorithm>
+#include <cerrno>
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <set>
+#include <system_error>
 
 namespace sandboxd::files {
 namespace {
@@ -25,21 +27,30 @@ namespace {
 /// How often a merge starts over because the host's git wrote in between.
 constexpr int maxMergeAttempts = 4;
 
-GitSnapshot snapshotOfHost(const HostPath& directory, GitLogs logs) {
+GitSnapshot snapshotOfHost(const HostPath& directory) {
     try {
-        return readGitDirectory(openWithoutLinks(directory, O_PATH | O_DIRECTORY).get(), logs).read();
+        return readGitDirectory(openWithoutLinks(directory, O_PATH | O_DIRECTORY).get(), GitLogs::All).read();
     } catch (const Error& error) {
         throw Error(fmt::format("cannot merge into {}: {}", printable(directory.native()), error.what()));
+    }
+}
+
+/// Git tells us only in words, and those are not translated.
+void throwIfDiskIsFull(std::string_view said) {
+    for (const int code : {ENOSPC, EDQUOT}) {
+        if (said.ends_with(std::generic_category().message(code))) {
+            throw SystemError(code, "work on git objects in the state directory");
+        }
     }
 }
 
 /// The helper's answer for one git directory as it is at one moment.
 class GitMergeAttempt {
 public:
-    GitMergeAttempt(const HostPath& stateDirectory, HostPath directory, GitLogs logs)
+    GitMergeAttempt(const HostPath& stateDirectory, HostPath directory)
         : stateDirectory_(stateDirectory),
           directory_(std::move(directory)),
-          host_(snapshotOfHost(directory_, logs)),
+          host_(snapshotOfHost(directory_)),
           sandbox_(stateDirectory) {}
 
     void addObjectsOf(const GitUnit& unit) {
@@ -59,12 +70,12 @@ public:
         }
     }
 
-    GitMergeReply merge(const GitSnapshot& base, const GitSnapshot& run, GitMergeRequest request,
-                        const std::stop_token& stop) {
+    GitMergeReply merge(const GitSnapshot& base, const GitSnapshot& run, const GitSnapshot& traces,
+                        GitMergeRequest request, const std::stop_token& stop) {
         request.sha256 = usesSha256(directory_);
         sandbox_.showHostObjects(directory_ / "objects");
         sandbox_.write("request", dumpJson(toJson(request)));
-        sandbox_.write("sides", encodeSnapshots({&base, &run, &host_}));
+        sandbox_.write("sides", encodeSnapshots({&base, &run, &host_, &traces}));
         sandbox_.run("merge", stop);
         auto reply = fromJson<GitMergeReply>(parseJson(sandbox_.read("reply")));
         edits_ = {std::move(decodeSnapshots(sandbox_.read("writes"), 1).front()), reply.removals};
@@ -78,6 +89,9 @@ public:
                 throw Error(fmt::format("{} asked to change {}, which it may not", gitHelperName, printable(path)));
             }
         }
+        if (reply.summary.conflict) {
+            throwIfDiskIsFull(*reply.summary.conflict);
+        }
         reply.summary.empty = !reply.summary.conflict && editedPaths().empty() && !edits_.packs;
         std::ranges::transform(reply.summary.notices, reply.summary.notices.begin(), printable);
         for (auto* text : {&reply.summary.flagged, &reply.summary.conflict}) {
@@ -89,7 +103,7 @@ public:
     /// False, with nothing done, if the host's git has written since.
     bool commit(const std::optional<HostPath>& undoFile) {
         return editGitDirectory(stateDirectory_, directory_, edits_, [&] {
-            if (snapshotOfHost(directory_, GitLogs::All) != host_) {
+            if (snapshotOfHost(directory_) != host_) {
                 return false;
             }
             if (undoFile) {
@@ -183,15 +197,15 @@ GitSummary mergeUnit(const HostPath& stateDirectory, const GitUnit& unit, bool i
     const HostPath directory = unit.capture.directory.empty() ? unit.host : unit.host / unit.capture.directory;
     GitSummary summary;
     try {
-        const auto sides = decodeSnapshots(unit.capture.state, 2);
+        const auto sides = decodeSnapshots(unit.capture.state, 3);
         if (sides[0] == sides[1]) {
             return {.empty = true};
         }
         for (int round = 0; round < maxMergeAttempts; ++round) {
-            GitMergeAttempt attempt(stateDirectory, directory, undoFile ? GitLogs::All : GitLogs::OfStash);
+            GitMergeAttempt attempt(stateDirectory, directory);
             attempt.addObjectsOf(unit);
-            GitMergeReply reply =
-                attempt.merge(sides[0], sides[1], {.owner = unit.owner, .keepReplaced = undoFile.has_value()}, stop);
+            GitMergeReply reply = attempt.merge(sides[0], sides[1], sides[2],
+                                                {.owner = unit.owner, .keepReplaced = undoFile.has_value()}, stop);
             if (!reply.summary.flagged) {
                 reply.summary.flagged = flaggedPathIn(reply, directory, unit.guarded);
             }
@@ -206,7 +220,9 @@ GitSummary mergeUnit(const HostPath& stateDirectory, const GitUnit& unit, bool i
         if (stop.stop_requested()) {
             throw;
         }
-        summary.conflict = error.what();
+        const auto* call = dynamic_cast<const SystemError*>(&error);
+        const bool full = call != nullptr && (call->code() == ENOSPC || call->code() == EDQUOT);
+        summary.conflict = (full ? "the disk is full: " : "") + std::string(error.what());
     }
     return summary;
 }
@@ -219,9 +235,9 @@ void mergeUndo(const HostPath& stateDirectory, const HostPath& undoFile, bool fo
     auto stored = decodeSnapshots(readFile(undoFile, 4 * maxGitSnapshotBytes), 3);
     const HostPath directory = stored[0]["directory"];
     for (int round = 0; round < maxMergeAttempts; ++round) {
-        GitMergeAttempt attempt(stateDirectory, directory, forReal ? GitLogs::All : GitLogs::OfStash);
+        GitMergeAttempt attempt(stateDirectory, directory);
         attempt.addObjectsKeptForUndo(stored[0]);
-        const GitSummary summary = attempt.merge(stored[1], stored[2], {.undo = true}, {}).summary;
+        const GitSummary summary = attempt.merge(stored[1], stored[2], {}, {.undo = true}, {}).summary;
         if (summary.conflict) {
             throw Error(*summary.conflict);
         }

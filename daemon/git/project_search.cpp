@@ -26,6 +26,7 @@ public:
           since_(since),
           notices_(findings.repositories),
           flagged_(findings.flagged),
+          unguarded_(findings.unguarded),
           root_(openWithoutLinks(project, O_PATH | O_DIRECTORY)) {
         for (const auto* list : {&layout.guarded, &layout.readOnly, &layout.links}) {
             known_.insert(list->begin(), list->end());
@@ -62,6 +63,9 @@ private:
         const bool isRepository = isDotGit || (has("HEAD") && (has("commondir") || (has("objects") && has("refs"))));
         if (isRepository && hasFreshSettings(path)) {
             report(path);
+        }
+        if (isDotGit) {
+            unguarded_.push_back(project_ / path);
         }
         if (!isInGitDirectory(path)) {
             reportFlaggedIn(path, entries);
@@ -143,6 +147,7 @@ private:
     std::int64_t since_;
     Notices& notices_;
     Notices& flagged_;
+    std::vector<HostPath>& unguarded_;
     Fd root_;
     std::set<HostPath> known_;
     std::deque<std::string> waiting_;

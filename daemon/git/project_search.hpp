@@ -11,6 +11,8 @@ struct ProjectFindings {
     /// Those that the layout does not guard.
     Notices repositories;
     Notices flagged;
+    /// The `.git` directory of each repository that the layout does not guard, changed or not.
+    std::vector<HostPath> unguarded;
 };
 
 /// Reports the repositories and the flagged files in a project that were made or changed at or after `since` (a ctime,

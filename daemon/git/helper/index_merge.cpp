@@ -30,13 +30,22 @@ private:
     bool moved_;
 };
 
-/// A `git status` in the run copies the host's index of that moment, which then looks like something staged.
-std::set<TreeChange> committedByHost(const Git& git, const Sides<RefValue>& commits) {
-    if (!commits.host || commits.host == commits.base) {
-        return {};
+/// What one side has committed since the base.
+class Committed {
+public:
+    Committed(const Git& git, const RefValue& base, const RefValue& tip) {
+        if (tip && tip != base) {
+            changes_ = changesOf(git, newCommits(git, {*tip}, existing(git, base ? Ids{*base} : Ids{})));
+        }
     }
-    return changesOf(git, newCommits(git, {*commits.host}, existing(git, commits.base ? Ids{*commits.base} : Ids{})));
-}
+
+    [[nodiscard]] bool has(const std::string& path, const IndexEntry& entry) const {
+        return entry.stages.size() < 2 && changes_.contains({path, entry.stages.empty() ? "" : entry.stages.front()});
+    }
+
+private:
+    std::set<TreeChange> changes_;
+};
 
 /// Those of `paths` whose contents the run wrote. The host has any other already.
 std::vector<std::string> writtenByRun(const Git& git, const Index& run, std::vector<std::string> paths) {
@@ -63,16 +72,19 @@ MergedIndex mergeIndexes(const Git& git, const Sides<Index>& indexes, const Side
     const bool runLeads = ending != commits.host;
     const Checkout host(git, indexes.host, commits.host, commits.host != commits.base);
     const Checkout run(git, indexes.run, commits.run, commits.run != commits.base);
-    const auto copied = committedByHost(git, commits);
+    // The run's index starts as a copy of the host's at some moment. What either side then committed of it is not
+    // staged.
+    const Committed byHost(git, commits.base, commits.host);
+    const Committed byRun(git, commits.base, runLeads ? commits.run : RefValue());
 
     MergedIndex merged{runLeads ? indexes.run : indexes.host};
     std::vector<std::string> contested;
     for (const auto& path : differences(indexes.host, indexes.run)) {
         const IndexEntry& ours = indexes.host[path];
         const IndexEntry& theirs = indexes.run[path];
-        const bool runEdited =
-            run.edited(path, base) && !copied.contains({path, theirs.stages.empty() ? "" : theirs.stages.front()});
-        if (runLeads && host.edited(path, base) && (theirs == base[path] || host.isStaged(path))) {
+        const bool runEdited = run.edited(path, base) && !byHost.has(path, theirs);
+        const bool hostEdited = host.edited(path, base) && !byRun.has(path, ours);
+        if (runLeads && hostEdited && (theirs == base[path] || host.isStaged(path))) {
             merged.index.set(path, ours);
         } else if (!runLeads && runEdited && ours == base[path]) {
             merged.index.set(path, theirs);

@@ -43,11 +43,11 @@ void limitResources() {
 
 void answerMerge(const char* program) {
     const auto request = readRequest<files::GitMergeRequest>();
-    auto read = readSides(3);
+    auto read = readSides(4);
     const git::Sides<files::GitSnapshot> sides{std::move(read[0]), std::move(read[1]), std::move(read[2])};
     git::MergeResult result;
     try {
-        mergeDirectory(git::Git(program, request.sha256), sides, request, result);
+        mergeDirectory(git::Git(program, request.sha256), sides, read[3], request, result);
     } catch (const Error& error) {
         result.reply.summary.conflict = error.what();
     }

@@ -28,10 +28,11 @@ Ids shallowCommits(const Git& git, const GitSnapshot& snapshot) {
 
 class DirectoryMerge {
 public:
-    DirectoryMerge(const Git& git, const Sides<GitSnapshot>& sides, const files::GitMergeRequest& request,
-                   MergeResult& result)
+    DirectoryMerge(const Git& git, const Sides<GitSnapshot>& sides, const GitSnapshot& traces,
+                   const files::GitMergeRequest& request, MergeResult& result)
         : git_(git),
           sides_(sides),
+          traces_(traces),
           request_(request),
           result_(result),
           summary_(git, result.reply),
@@ -40,7 +41,17 @@ public:
 
     void run() {
         mergeShallow();
+        // For these the run started from the host's present value, and what it did not write it shares with the host.
+        const auto seen = refsSeenByRun(refs_.run, refs_.host, sides_.host, traces_);
+        for (const auto& name : seen) {
+            if (refs_.run[name] == refs_.base[name] && !traces_.contains(name)) {
+                refs_.run.set(name, refs_.host[name]);
+            }
+        }
         findWorktrees();
+        for (const auto& name : seen) {
+            refs_.base.set(name, refs_.host[name]);
+        }
         ignoreWhatCannotMerge();
         if (worktrees_.empty() && wanted_.empty() && refs_.base.values == refs_.run.values &&
             refs_.base.stashes == refs_.run.stashes && files_ == sides_.host) {
@@ -245,6 +256,7 @@ private:
 
     const Git& git_;
     const Sides<GitSnapshot>& sides_;
+    const GitSnapshot& traces_;
     const files::GitMergeRequest& request_;
     MergeResult& result_;
     SummaryWriter summary_;
@@ -265,9 +277,9 @@ private:
 
 } // namespace
 
-void mergeDirectory(const Git& git, const Sides<GitSnapshot>& sides, const files::GitMergeRequest& request,
-                    MergeResult& result) {
-    DirectoryMerge(git, sides, request, result).run();
+void mergeDirectory(const Git& git, const Sides<GitSnapshot>& sides, const GitSnapshot& traces,
+                    const files::GitMergeRequest& request, MergeResult& result) {
+    DirectoryMerge(git, sides, traces, request, result).run();
 }
 
 } // namespace sandboxd::git

@@ -201,6 +201,34 @@ bool isObjectId(const RefValue& value) {
     return value && !targetOf(value) && *value != brokenRef;
 }
 
+std::set<std::string> refsSeenByRun(const Refs& run, const Refs& host, const GitSnapshot& hostFiles,
+                                    const GitSnapshot& traces) {
+    std::set<std::string> seen;
+    for (const auto& [name, value] : host.values) {
+        const auto copy = traces.find(logOf(name));
+        const auto log = hostFiles.find(logOf(name));
+        const auto id = host.resolve(name);
+        if (!id || copy == traces.end() || log == hostFiles.end() || log->second.empty()) {
+            continue;
+        }
+        // A line is "OLD NEW …". An overlay may show an old ref beside a new log, so the run must have gone on from it.
+        const auto endsAt = [](std::string_view text, const RefValue& end) {
+            return end && records(text).back().find(*end, end->size()) == end->size() + 1;
+        };
+        if (!endsAt(log->second, id) ||
+            copy->second.find(fmt::format("{}\n{} ", records(log->second).back(), *id)) == std::string::npos) {
+            continue;
+        }
+        const auto branch = targetOf(value);
+        if (!branch) {
+            seen.insert(name);
+        } else if (traces.contains(name) || endsAt(copy->second, traces.contains(*branch) ? run[*branch] : id)) {
+            seen.insert({name, *branch});
+        }
+    }
+    return seen;
+}
+
 bool collides(const std::map<std::string, std::string>& names, const std::string& name) {
     for (auto slash = name.find('/'); slash != std::string::npos; slash = name.find('/', slash + 1)) {
         if (names.contains(name.substr(0, slash))) {

@@ -3,6 +3,8 @@
 #include "daemon/git/git_snapshot.hpp"
 #include "daemon/git/helper/git_command.hpp"
 
+#include <set>
+
 namespace sandboxd::git {
 
 using files::GitSnapshot;
@@ -40,6 +42,11 @@ struct Refs {
 /// The name in "ref: NAME".
 std::optional<std::string> targetOf(const RefValue& value);
 bool isObjectId(const RefValue& value);
+
+/// A run sees what the host does meanwhile. It has seen a ref as the host has it now if its copy of that ref's log,
+/// which is among `traces`, goes on from the host's last line.
+std::set<std::string> refsSeenByRun(const Refs& run, const Refs& host, const GitSnapshot& hostFiles,
+                                    const GitSnapshot& traces);
 
 /// Whether one of `names` lies above or below `name`, so that they cannot both be files.
 bool collides(const std::map<std::string, std::string>& names, const std::string& name);

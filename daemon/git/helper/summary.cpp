@@ -50,8 +50,11 @@ void SummaryWriter::addRefs(const Refs& host, const MergedRefs& merged) {
         const auto kept = std::ranges::find(merged.kept, std::optional(name), &files::GitRefChange::keptAs);
         refs.push_back(kept != merged.kept.end() ? *kept : files::GitRefChange{name, host[name], merged.refs[name]});
         constexpr std::string_view replacing = "refs/replace/";
-        if (merged.refs[name] && ::strncasecmp(name.c_str(), replacing.data(), replacing.size()) == 0) {
-            flag(fmt::format("it adds {}, which makes git show one object in place of another", name));
+        const std::string written = targetOf(merged.refs[name]).value_or(name); // by the next commit, if symbolic
+        for (const auto& one : {name, written}) {
+            if (merged.refs[name] && ::strncasecmp(one.c_str(), replacing.data(), replacing.size()) == 0) {
+                flag(fmt::format("it adds {}, which makes git show one object in place of another", one));
+            }
         }
     }
     for (const auto& stash : host.stashes) {

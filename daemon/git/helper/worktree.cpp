@@ -42,11 +42,15 @@ std::optional<Worktree> Worktree::ifChanged(const Git& git, const std::string& p
         return std::nullopt;
     }
     auto& [base, run, host] = worktree.indexes;
+    if (sameFile) { // the host's stays, wherever HEAD goes
+        base = run = host = git::Index::read(git, sides.host, prefix, Objects::Checked);
+        return worktree;
+    }
     const bool baseUnknown = !undo && !sides.base.contains(file) && sides.host.contains(file);
     base = baseUnknown ? git::Index::ofCommit(git, worktree.commits.base)
                        : git::Index::read(git, sides.base, prefix, Objects::Checked);
     try {
-        run = sameFile ? base : git::Index::read(git, sides.run, prefix, Objects::AlsoUnchecked);
+        run = git::Index::read(git, sides.run, prefix, Objects::AlsoUnchecked);
     } catch (const Error& error) {
         throw Error(fmt::format("the run left {} damaged: {}", file, error.what()));
     }

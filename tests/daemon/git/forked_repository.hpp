@@ -38,7 +38,7 @@ struct ForkedRepository {
         const auto root = std::make_shared<Fd>(openFile(copy, O_PATH));
         const auto before = files::listTree(root->get(), {}).nodes;
         awaitFileClock();
-        script(copy, inside);
+        script(copy, "export GIT_COMMITTER_NAME=run\n" + inside);
         const auto after = files::listTree(root->get(), {}).nodes;
         files::WrittenFiles written{.open = [root](const std::string& path) {
             return files::openRegular(root->get(), path, files::Owner::Workload);

@@ -211,6 +211,12 @@ TEST_CASE_METHOD(Repositories, "everyday git, and what the user had there before
     shell(base / "lib", "git add f; GIT_EDITOR=true git rebase --continue; test -L .git/tool/link");
 }
 
+TEST_CASE_METHOD(Repositories, "a new link in a nested repository is disarmed too") {
+    shell(base / "lib", "git clone -q . nested; ln -s config nested/.git/old");
+    CHECK_THAT(audited("ln -sf ../config nested/.git/logs/HEAD", "lib"),
+               has("nested/.git/logs/HEAD: appeared") && !has("old"));
+}
+
 TEST_CASE_METHOD(Repositories, "an empty file leaves nothing behind") {
     CHECK(audited("cd .git; touch commondir config.worktree placeholder; mkdir modules hollow", "lib").empty());
     CHECK(shell(base / "lib/.git", "ls | grep -c 'disarmed\\|commondir\\|config.worktree\\|placeholder' || :") ==

@@ -98,6 +98,30 @@ TEST_CASE_METHOD(ForkedRepository, "a run that built on the host's new commit mo
     CHECK(meaning(host) == meaning(copy));
 }
 
+TEST_CASE_METHOD(ForkedRepository, "a run that went on from where the host had got to has no conflict with it") {
+    const std::string first =
+        GENERATE("git checkout -qb dev; c b mine", "git commit -q --amend -m mine", "echo staged > a; git add a");
+    const std::string then = GENERATE("git commit -q --allow-empty -m same; c a two", "c a two; git checkout -qb next",
+                                      "git commit -q --amend -m again");
+    CAPTURE(first, then);
+    run("cd ../host; " + first + "; cp -af . ../copy; cd ../copy; " + then);
+    if (!first.starts_with("echo") ||
+        !then.starts_with("c a")) { // else the host's staged version is in no commit, and stays
+        CHECK(asText(apply().notices).empty());
+        CHECK(meaning(host) == meaning(copy));
+    } else {
+        apply();
+        CHECK(onHost("git show :a HEAD:a") == "staged\ntwo\n");
+    }
+}
+
+TEST_CASE_METHOD(ForkedRepository,
+                 "a run that saw the host's new reflog beside an old ref does not replace its commit") {
+    run("cd ../host; c b mine; cp -af .git/logs ../copy/.git; cd ../copy; c a two");
+    CHECK_THAT(asText(apply().notices), has("both sides changed refs/heads/main"));
+    CHECK(onHost("git log -1 --format=%s") == "mine\n");
+}
+
 TEST_CASE_METHOD(ForkedRepository, "no ref of the host's is lost to one of the run's") {
     onHost("git branch side");
     const auto [inside, meanwhile, refs] = GENERATE(table<std::string, std::string, std::string>({
@@ -185,6 +209,16 @@ TEST_CASE_METHOD(ForkedRepository, "the whole unit is flagged for what a later c
     CHECK(bytes() == before);
     apply(true);
     CHECK(meaning(host) == meaning(copy));
+}
+
+TEST_CASE_METHOD(ForkedRepository, "what git fsck would fault is flagged") {
+    const auto [inside, why] = GENERATE(table<std::string, std::string>({
+        {"git symbolic-ref HEAD refs/replace/$(git rev-parse HEAD)", "refs/replace/"},
+        {"git branch x $(git cat-file commit HEAD | sed 's/<//' | git hash-object -t commit -w --literally --stdin)",
+         "git fsck"},
+    }));
+    run(inside);
+    CHECK_THAT(apply().flagged.value_or(""), has(why));
 }
 
 TEST_CASE_METHOD(ForkedRepository, "a flagged file that the run left alone flags nothing") {
