@@ -3,6 +3,7 @@
 #include "common/json/codec.hpp"
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
+#include <boost/describe/class.hpp>
 
 namespace sandboxd::files {
 namespace {

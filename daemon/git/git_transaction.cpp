@@ -9,6 +9,7 @@
 #include "daemon/tree/contents.hpp"
 #include "daemon/tree/tree.hpp"
 
+#include <boost/describe/class.hpp>
 #include <cerrno>
 #include <chrono>
 #include <cstdio>
