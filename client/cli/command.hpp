@@ -10,7 +10,18 @@
 namespace sandboxd::client {
 
 /// What a shell offers for a value.
-enum class Completes { Nothing, File, Directory, Policy, Service, ServiceOrDirectory, LiveRun, LiveSandbox, PastRun };
+enum class Completes {
+    Nothing,
+    File,
+    Directory,
+    Policy,
+    Service,
+    ServiceOrDirectory,
+    LiveRun,
+    LiveSandbox,
+    NamedSandbox,
+    PastRun
+};
 
 struct Option {
     /// The long name, without its dashes.

@@ -34,8 +34,13 @@ void addDaemonIds(Ids& ids, const Completion& completion) {
         }
     } else {
         const rpc::StatusResult status = call(daemon, rpc::daemonStatus);
+        for (const auto& sandbox : status.sandboxes) {
+            ids.insert(sandbox.name);
+        }
         for (const auto& run : status.runs) {
-            ids.insert(run.runId);
+            if (values != Completes::NamedSandbox) {
+                ids.insert(run.runId);
+            }
         }
         if (values == Completes::PastRun) {
             for (const auto& changes : status.changes) {
@@ -59,6 +64,15 @@ Ids idsOnDisk(Completes values) {
         std::error_code absent;
         for (const auto& entry : std::filesystem::directory_iterator(user_paths::services(), absent)) {
             ids.insert(entry.path().filename());
+        }
+    } else if (values == Completes::NamedSandbox || values == Completes::LiveSandbox) {
+        // A sandbox outlasts its daemon, which a prompt does not start.
+        std::error_code absent;
+        for (const auto& entry :
+             std::filesystem::directory_iterator(user_paths::defaultStateDirectory() / "sandboxes", absent)) {
+            if (entry.path().extension() == ".json") {
+                ids.insert(entry.path().stem());
+            }
         }
     } else if (values == Completes::PastRun) {
         ids.insert("last");

@@ -14,9 +14,11 @@ int killRun(const Arguments& arguments) {
 
 Command killCommand() {
     return {.name = "kill",
-            .summary = "End a run",
+            .summary = "End a run, or stop a named sandbox at once",
             .details = "It returns when every process of the sandbox is gone.",
-            .operands = {{.name = "ID", .help = "A run, as status lists it", .completes = Completes::LiveRun}},
+            .operands = {{.name = "ID",
+                          .help = "A run, as status lists it, or a sandbox's name",
+                          .completes = Completes::LiveRun}},
             .handler = killRun};
 }
 

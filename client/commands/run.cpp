@@ -34,8 +34,15 @@ void sayNotices(const std::vector<std::string>& notices, const Arguments& argume
 
 FinishedRun runToEnd(Connection& daemon, std::string_view method, const Json& params, const Arguments& arguments,
                      Destinations destinations) {
-    if (arguments.trailing().empty() && !arguments.has("workload")) {
+    if (method != rpc::attach.name && arguments.trailing().empty() && !arguments.has("workload")) {
         throw UsageError("no command was given", "put one after --, as in: -- ls -l");
+    }
+    if (arguments.has("detach") && arguments.has("evidence")) {
+        throw UsageError("a detached command has no record yet to write", "give --evidence to attach instead");
+    }
+    std::optional<DetachKey> detachKey;
+    if (method == rpc::attach.name) {
+        detachKey.emplace(arguments.value("detach-key").value_or("ctrl-\\"));
     }
     std::optional<EvidenceFile> evidenceFile;
     if (const auto path = arguments.value("evidence")) {
@@ -49,7 +56,12 @@ FinishedRun runToEnd(Connection& daemon, std::string_view method, const Json& pa
     if (first.method == rpc::runStarted.name) {
         const auto started = fromJson<rpc::RunStarted>(first.body);
         sayNotices(started.notices, arguments);
-        ending = attach(daemon, started.runId, destinations, arguments.has("tty"));
+        ending = attach(daemon, started.runId, {destinations, started.terminal || arguments.has("tty"), detachKey});
+        if (ending.detached) {
+            sayNotices({fmt::format("detached; it goes on. Return with: sandboxctl attach {}", started.runId)},
+                       arguments);
+            return {.json = {{"runId", started.runId}, {"detached", true}}};
+        }
     } else {
         ending.result = std::move(first.body);
     }
@@ -95,8 +107,23 @@ void passOnInterrupt(const FinishedRun& run) {
     }
 }
 
-int runInForeground(std::string_view method, const Json& params, const Arguments& arguments) {
+int startDetached(Connection& daemon, std::string_view method, const Json& params, const Arguments& arguments) {
+    const FinishedRun run = runToEnd(daemon, method, params, arguments, {});
+    if (arguments.json()) {
+        printJson(run.json);
+    } else if (run.result.detached) {
+        printLine(run.result.runId);
+        sayNotices({"see it with: sandboxctl attach " + run.result.evidence.sandbox.value_or(run.result.runId)},
+                   arguments);
+    }
+    return run.result.exitCode;
+}
+
+int runAsAsked(std::string_view method, const Json& params, const Arguments& arguments) {
     Connection daemon = daemonOf(arguments);
+    if (arguments.has("detach")) {
+        return startDetached(daemon, method, params, arguments);
+    }
     const FinishedRun run = arguments.json() ? runCapturing(daemon, method, params, arguments)
                                              : runToEnd(daemon, method, params, arguments, {});
     passOnInterrupt(run);
@@ -123,21 +150,46 @@ Command runCommand() {
             .trailing = "-- CMD...",
             .handler =
                 [](const Arguments& arguments) {
-                    return runInForeground(rpc::run.name, toJson(runRequestFrom(arguments)), arguments);
+                    return runAsAsked(rpc::run.name, toJson(runRequestFrom(arguments)), arguments);
                 },
             .exitsAsWorkload = true};
 }
 
 Command execCommand() {
+    std::vector<Option> options = commandOptions();
+    options.push_back(detachOption());
     return {.name = "exec",
-            .summary = "Run a command in a live sandbox",
-            .details = "It gets the sandbox's filter, limits and identity, and evidence of its own.",
-            .options = commandOptions(),
-            .operands = {{.name = "ID", .help = "A service or a run", .completes = Completes::LiveSandbox}},
+            .summary = "Run a command in a sandbox that exists",
+            .details = "It gets the sandbox's filter, limits and identity, and evidence of its own. A named sandbox "
+                       "that is stopped starts again. What the command leaves in the background keeps running.",
+            .options = std::move(options),
+            .operands = {{.name = "ID",
+                          .help = "A named sandbox, a service or a run",
+                          .completes = Completes::LiveSandbox}},
             .trailing = "-- CMD...",
             .handler =
                 [](const Arguments& arguments) {
-                    return runInForeground(rpc::exec.name, toJson(execRequestFrom(arguments)), arguments);
+                    return runAsAsked(rpc::exec.name, toJson(execRequestFrom(arguments)), arguments);
+                },
+            .exitsAsWorkload = true};
+}
+
+Command attachCommand() {
+    std::vector<Option> options = commandOptions();
+    std::erase_if(options, [](const Option& option) { return option.name != "quiet" && option.name != "evidence"; });
+    options.push_back({.name = "detach-key", .value = "KEY", .help = "Detach with this key, such as ctrl-q"});
+    return {.name = "attach",
+            .summary = "Join a command that was started with -d",
+            .details = "It replays the recent output, and exits as the command does. Ctrl-\\ detaches and exits 0; so "
+                       "does closing the terminal. The command goes on.",
+            .options = std::move(options),
+            .operands = {{.name = "ID",
+                          .help = "A detached run, or a named sandbox for its newest",
+                          .completes = Completes::LiveRun}},
+            .handler =
+                [](const Arguments& arguments) {
+                    const rpc::AttachRequest request{arguments.required("ID"), rpc::Io::Descriptors};
+                    return runAsAsked(rpc::attach.name, toJson(request), arguments);
                 },
             .exitsAsWorkload = true};
 }

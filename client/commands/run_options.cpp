@@ -31,6 +31,7 @@ void fillCommandRequest(rpc::CommandRequest& request, const Arguments& arguments
     request.callerEnvironment = callerEnvironment();
     request.timeoutSeconds = arguments.number("timeout", 1);
     request.io = rpc::Io::Descriptors;
+    request.detach = arguments.has("detach");
     if (arguments.has("tty")) {
         request.terminal = rpc::TerminalRequest{terminalSize(), environmentVariable("TERM").value_or("xterm")};
     }
@@ -62,6 +63,10 @@ Option runtimeOption() {
             .value = "RUNTIME",
             .help = "bwrap, or unshare, which enforces less",
             .choices = enumNames<Runtime>()};
+}
+
+Option detachOption() {
+    return {.name = "detach", .letter = 'd', .help = "Return once the command runs, and print its id; see attach"};
 }
 
 std::vector<Option> commandOptions() {
@@ -117,6 +122,19 @@ std::vector<Option> runOptions() {
                        .help = "Run the manifest in DIR, and check what it expects",
                        .completes = Completes::Directory});
     options.push_back(runtimeOption());
+    options.push_back(detachOption());
+    options.push_back({.name = "name", .value = "NAME", .help = "Keep the sandbox under this name, as create does"});
+    options.push_back({.name = "continue",
+                       .value = "ID",
+                       .help = "Go on from this run's pending changes",
+                       .completes = Completes::PastRun});
+    return options;
+}
+
+std::vector<Option> sandboxOptions() {
+    constexpr std::array<std::string_view, 6> ofOneCommand{"tty", "evidence", "workload", "detach", "name", "continue"};
+    std::vector<Option> options = runOptions();
+    std::erase_if(options, [&](const Option& option) { return std::ranges::count(ofOneCommand, option.name) != 0; });
     return options;
 }
 
@@ -146,6 +164,8 @@ rpc::RunRequest runRequestFrom(const Arguments& arguments) {
     request.cwd = callerDirectory();
     request.workload = arguments.value("workload");
     request.out = arguments.value("out");
+    request.name = arguments.value("name");
+    request.continue_ = arguments.value("continue");
     request.runtime = chosenRuntime(arguments).value_or(request.runtime);
     for (const MountFlag& flag : mountFlags) {
         for (const auto& text : arguments.values(flag.name)) {

@@ -8,10 +8,13 @@ namespace sandboxd::client {
 
 Option policyOption();
 Option runtimeOption();
+Option detachOption();
 /// Those with which `policy learn` runs its command.
 std::vector<Option> trialOptions();
 /// Those of `exec`.
 std::vector<Option> commandOptions();
+/// Those of `create`.
+std::vector<Option> sandboxOptions();
 /// Those of `run` and `plan`.
 std::vector<Option> runOptions();
 

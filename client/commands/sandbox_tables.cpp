@@ -56,13 +56,30 @@ Table serviceTable(const std::vector<rpc::ServiceInfo>& services) {
     return table;
 }
 
+Table sandboxTable(const std::vector<rpc::SandboxInfo>& sandboxes) {
+    Table table({"SANDBOX", "STATE", "POLICY", "PORT", "UP", "COMMANDS", "MEMORY", "TASKS", "CPU", "DIRECTORY"});
+    for (const auto& sandbox : sandboxes) {
+        const Tone tone = sandbox.state == rpc::SandboxState::Running   ? Tone::Good
+                          : sandbox.state == rpc::SandboxState::Stopped ? Tone::Faint
+                                                                        : Tone::Warning;
+        table.add({sandbox.name, Cell(nameOf(sandbox.state), tone), sandbox.policy,
+                   fmt::to_string(fmt::join(sandbox.ports, ",")),
+                   sandbox.uptimeSeconds ? humanSeconds(*sandbox.uptimeSeconds) : "",
+                   sandbox.commands != 0 ? std::to_string(sandbox.commands) : "", memoryCell(sandbox),
+                   tasksCell(sandbox), cpuCell(sandbox), sandbox.directory.value_or("").native()});
+    }
+    return table;
+}
+
 Table runTable(const std::vector<rpc::RunInfo>& runs) {
-    Table table({"RUN", "STATE", "POLICY", "PORT", "UP", "MEMORY", "TASKS", "CPU", "MISSING", "COMMAND"});
+    Table table({"RUN", "STATE", "SANDBOX", "POLICY", "PORT", "UP", "MEMORY", "TASKS", "CPU", "MISSING", "COMMAND"});
     for (const auto& run : runs) {
-        table.add({run.runId, Cell(run.state, run.state == "running" ? Tone::Good : Tone::Warning), run.policy,
-                   fmt::to_string(fmt::join(run.ports, ",")), humanSeconds(run.uptimeSeconds), memoryCell(run),
-                   tasksCell(run), cpuCell(run), missingCell(run.missingControls),
-                   shortened(shellWords(run.command), 60)});
+        table.add({run.runId,
+                   Cell(run.detached && run.state == "running" ? "detached" : run.state,
+                        run.state == "running" ? Tone::Good : Tone::Warning),
+                   run.sandbox.value_or(""), run.policy, fmt::to_string(fmt::join(run.ports, ",")),
+                   humanSeconds(run.uptimeSeconds), memoryCell(run), tasksCell(run), cpuCell(run),
+                   missingCell(run.missingControls), shortened(shellWords(run.command), 60)});
     }
     return table;
 }

@@ -8,6 +8,7 @@
 namespace sandboxd::client {
 
 Table serviceTable(const std::vector<rpc::ServiceInfo>& services);
+Table sandboxTable(const std::vector<rpc::SandboxInfo>& sandboxes);
 Table runTable(const std::vector<rpc::RunInfo>& runs);
 Table pendingTable(const std::vector<rpc::PendingChanges>& pending);
 

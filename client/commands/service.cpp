@@ -1,4 +1,5 @@
 #include "client/commands/calls.hpp"
+#include "client/commands/logs.hpp"
 #include "client/commands/run_options.hpp"
 #include "client/commands/sandbox_tables.hpp"
 #include "client/commands/table.hpp"
@@ -81,17 +82,7 @@ int restartService(const Arguments& arguments) {
 }
 
 int showServiceLog(const Arguments& arguments) {
-    const auto show = [&](const Json& log) {
-        if (arguments.json()) {
-            printJson(log, -1);
-        } else {
-            printContent(fromJson<rpc::ServiceLog>(log).text);
-        }
-    };
-    const rpc::ServiceLogsRequest request{.id = arguments.required("ID"), .follow = arguments.has("follow")};
-    show(daemonOf(arguments).call(rpc::serviceLogs.name, toJson(request),
-                                  [&](const Message& message) { show(message.body); }));
-    return 0;
+    return showLog(arguments, rpc::serviceLogs, arguments.required("ID"));
 }
 
 rpc::ServiceCallRequest httpRequestFrom(const Arguments& arguments) {
@@ -152,7 +143,7 @@ Command serviceCommand() {
     const Command logs{.name = "logs",
                        .summary = "Print a service's newest output",
                        .details = "On a terminal, control characters are shown as escapes.",
-                       .options = {{.name = "follow", .letter = 'f', .help = "Keep printing until it is taken down"}},
+                       .options = {followOption()},
                        .operands = {id},
                        .handler = showServiceLog};
     const Command request{

@@ -50,10 +50,11 @@ int showStatus(const Arguments& arguments) {
     }
     const auto status = fromJson<rpc::StatusResult>(json);
     daemonTable(status).print();
-    if (status.services.empty() && status.runs.empty()) {
+    if (status.services.empty() && status.runs.empty() && status.sandboxes.empty()) {
         print("\nNothing is running.\n");
     }
-    for (const Table& table : {serviceTable(status.services), runTable(status.runs), pendingTable(status.changes)}) {
+    for (const Table& table : {serviceTable(status.services), sandboxTable(status.sandboxes), runTable(status.runs),
+                               pendingTable(status.changes)}) {
         print(table.empty() ? "" : '\n' + table.text());
     }
     return 0;
@@ -63,7 +64,7 @@ int showStatus(const Arguments& arguments) {
 
 Command statusCommand() {
     return {.name = "status",
-            .summary = "Show the daemon, its services and runs, and pending changes",
+            .summary = "Show the daemon, its services, sandboxes and runs, and pending changes",
             .details = "Memory, tasks and CPU time are shown where a cgroup measures them. MISSING lists the controls "
                        "that a best-effort sandbox runs without.",
             .handler = showStatus};

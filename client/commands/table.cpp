@@ -10,18 +10,10 @@ const Command& commandTable() {
         .options = {{.name = "version", .help = "Show the version"}},
         .subcommands =
             {
-                runCommand(),
-                execCommand(),
-                planCommand(),
-                killCommand(),
-                serviceCommand(),
-                statusCommand(),
-                changesCommand(),
-                eventsCommand(),
-                policyCommand(),
-                evidenceCommand(),
-                doctorCommand(),
-                checkCommand(),
+                runCommand(),      execCommand(),   attachCommand(),   planCommand(),   killCommand(),
+                createCommand(),   listCommand(),   stopCommand(),     removeCommand(), forkCommand(),
+                copyCommand(),     logsCommand(),   serviceCommand(),  statusCommand(), changesCommand(),
+                eventsCommand(),   policyCommand(), evidenceCommand(), doctorCommand(), checkCommand(),
                 completeCommand(),
             },
     };

@@ -7,9 +7,17 @@ namespace sandboxd::client {
 /// sandboxctl itself, with every command below it.
 const Command& commandTable();
 
-// Each is in the file of its name.
+// Each is in the file of its name, or of its kind.
 Command runCommand();
 Command execCommand();
+Command attachCommand();
+Command createCommand();
+Command listCommand();
+Command stopCommand();
+Command removeCommand();
+Command forkCommand();
+Command copyCommand();
+Command logsCommand();
 Command planCommand();
 Command killCommand();
 Command serviceCommand();

@@ -1,1 +1,1 @@
-sandboxd_library(client_streams PUBLIC client_connection client_output PRIVATE Threads::Threads)
+sandboxd_library(client_streams PUBLIC client_connection client_output common_terminal PRIVATE Threads::Threads)

@@ -1,5 +1,6 @@
 #include "client/streams/attachment.hpp"
 
+#include "client/output/blocking_write.hpp"
 #include "client/streams/input_pump.hpp"
 #include "client/streams/output_pump.hpp"
 #include "client/streams/signals.hpp"
@@ -8,28 +9,43 @@
 #include "common/rpc/methods.hpp"
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
+#include "common/terminal/escape_scanner.hpp"
+#include "common/terminal/terminal_modes.hpp"
 
 #include <array>
+#include <csignal>
 #include <exception>
+#include <memory>
 #include <poll.h>
+#include <sys/socket.h>
 
 namespace sandboxd::client {
 namespace {
 
+/// What the command has done to the caller's terminal.
+struct Screen {
+    EscapeScanner scanner;
+    TerminalModes modes;
+};
+
 class Attachment {
 public:
-    Attachment(Connection& daemon, const std::string& runId, bool withTerminal)
-        : daemon_(daemon), runId_(runId), withTerminal_(withTerminal) {}
+    Attachment(Connection& daemon, const std::string& runId, const AttachOptions& options)
+        : daemon_(daemon), runId_(runId), options_(options) {}
 
-    Ending follow(Destinations destinations) {
+    Ending follow() {
         claimTerminal();
-        startPumps(destinations);
+        startPumps(options_.destinations);
         while (!answered_ || reports_) {
             if (!answered_ && daemon_.hasMessage()) {
                 onMessage();
             } else {
                 awaitEvent();
             }
+        }
+        if (screen_) {
+            std::ignore =
+                writeBlocking(options_.destinations.out, screen_->modes.leave() + (ending_.detached ? "\r\n" : ""));
         }
         if (failure_) {
             std::rethrow_exception(failure_);
@@ -45,17 +61,31 @@ private:
         }
         Pipe reports = makePipe();
         reports_ = std::move(reports.read);
-        input_.emplace(std::move(pipes[0]));
+        OutputTap tap;
+        if (!options_.detachKey) {
+            input_.emplace(std::move(pipes[0]));
+        } else if (options_.withTerminal) {
+            Pipe pressed = makePipe();
+            keyPressed_ = std::move(pressed.read);
+            input_.emplace(std::move(pipes[0]), KeyWatch{*options_.detachKey, std::move(pressed.write)});
+        }
+        if (options_.detachKey && options_.withTerminal && ::isatty(destinations.out) != 0) {
+            screen_ = std::make_shared<Screen>();
+            tap = [screen = screen_](std::string_view bytes) {
+                screen->scanner.feed(bytes, [&](std::string_view piece) { screen->modes.see(piece); });
+            };
+        }
         startOutputPump(std::move(pipes[1]), destinations.out, destinations.limit, "stdout",
-                        duplicate(reports.write.get()));
+                        duplicate(reports.write.get()), std::move(tap));
         startOutputPump(std::move(pipes[2]), destinations.err, destinations.limit, "stderr", std::move(reports.write));
     }
 
     void awaitEvent() {
         // With no events asked for, the reports wake us only when both pumps have closed them.
-        std::array<pollfd, 3> watched{{{.fd = signals_.fd(), .events = POLLIN},
+        std::array<pollfd, 4> watched{{{.fd = signals_.fd(), .events = POLLIN},
                                        {.fd = answered_ ? -1 : daemon_.fd(), .events = POLLIN},
-                                       {.fd = reports_.get()}}};
+                                       {.fd = reports_.get()},
+                                       {.fd = keyPressed_.get(), .events = POLLIN}}};
         checked(TEMP_FAILURE_RETRY(::poll(watched.data(), watched.size(), awaitsTerminal_ ? foregroundCheckMs : -1)),
                 "wait for the command");
         if (awaitsTerminal_) {
@@ -64,7 +94,13 @@ private:
         if (watched[0].revents != 0) {
             onSignal(signals_.take());
         }
-        if (watched[1].revents != 0) {
+        if ((watched[3].revents & POLLIN) != 0) {
+            detach();
+        }
+        if (watched[3].revents != 0) {
+            keyPressed_.reset();
+        }
+        if (watched[1].revents != 0 && !answered_) {
             onMessage();
         }
         if (watched[2].revents != 0) {
@@ -87,7 +123,21 @@ private:
         input_.reset();
     }
 
+    /// The daemon then closes the pipes, and so the pumps end.
+    void detach() {
+        if (!std::exchange(answered_, true)) {
+            ending_.detached = true;
+            ::shutdown(daemon_.fd(), SHUT_RDWR);
+            input_.reset();
+        }
+    }
+
     void onSignal(int signal) {
+        // Without a terminal of the command's, the usual detach key arrives as SIGQUIT.
+        if (options_.detachKey && !answered_ && (signal == SIGHUP || signal == SIGTERM || signal == SIGQUIT)) {
+            detach();
+            return;
+        }
         switch (signal) {
         case SIGWINCH:
             resize();
@@ -118,7 +168,9 @@ private:
 
     void suspend() {
         // The workload leads a session of its own, and the kernel discards SIGTSTP for such a group.
-        forward(SIGSTOP);
+        if (!options_.detachKey) {
+            forward(SIGSTOP);
+        }
         rawMode_.leave();
         takeDefaultAction(SIGTSTP);
         // Not left to SIGCONT: without job control the kernel does not stop us, and none comes.
@@ -127,7 +179,7 @@ private:
     }
 
     void claimTerminal() {
-        awaitsTerminal_ = withTerminal_ && !rawMode_.enter();
+        awaitsTerminal_ = options_.withTerminal && !rawMode_.enter();
         if (!awaitsTerminal_) {
             resize(); // a job gets no SIGWINCH while another has the terminal
         }
@@ -138,14 +190,14 @@ private:
     }
 
     void resize() {
-        if (withTerminal_) {
+        if (options_.withTerminal) {
             daemon_.notify(rpc::runResize.name, toJson(rpc::ResizeRequest{terminalSize(), runId_}));
         }
     }
 
     Connection& daemon_;
     const std::string& runId_;
-    bool withTerminal_;
+    const AttachOptions& options_;
     bool awaitsTerminal_ = false;
     bool answered_ = false;
     // In this order, the terminal is restored before a pending signal can end the process.
@@ -153,14 +205,17 @@ private:
     RawMode rawMode_;
     std::optional<InputPump> input_;
     Fd reports_;
+    Fd keyPressed_;
+    /// The output pump's, until it has ended.
+    std::shared_ptr<Screen> screen_;
     Ending ending_;
     std::exception_ptr failure_;
 };
 
 } // namespace
 
-Ending attach(Connection& daemon, const std::string& runId, Destinations destinations, bool withTerminal) {
-    return Attachment(daemon, runId, withTerminal).follow(destinations);
+Ending attach(Connection& daemon, const std::string& runId, const AttachOptions& options) {
+    return Attachment(daemon, runId, options).follow();
 }
 
 } // namespace sandboxd::client

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "client/connection/connection.hpp"
+#include "client/streams/detach_key.hpp"
 
 #include <cstdint>
 #include <string>
@@ -15,9 +16,17 @@ struct Destinations {
     std::size_t limit = SIZE_MAX;
 };
 
+struct AttachOptions {
+    Destinations destinations;
+    bool withTerminal = false;
+    /// Given for a command that outlives its client.
+    std::optional<DetachKey> detachKey;
+};
+
 struct Ending {
-    /// The call's result.
+    /// The call's result, unless it was left.
     Json result;
+    bool detached = false;
     bool forwardedInterrupt = false;
     /// Why some output did not reach its destination, if so.
     std::string lostOutput;
@@ -28,6 +37,6 @@ struct Ending {
 ///
 /// The caller's descriptors are shared with other processes, so they must stay blocking. Each stream therefore has a
 /// thread, and this one waits only for signals and the daemon.
-Ending attach(Connection& daemon, const std::string& runId, Destinations destinations, bool withTerminal);
+Ending attach(Connection& daemon, const std::string& runId, const AttachOptions& options);
 
 } // namespace sandboxd::client

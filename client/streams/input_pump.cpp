@@ -22,7 +22,7 @@ bool awaitTurn(pollfd wanted, int pipe, int running, int timeoutMs = -1) {
 }
 
 /// Returns how many bytes went into the pipe.
-off_t copyInput(Fd pipe, Fd running) {
+off_t copyInput(Fd pipe, Fd running, std::optional<KeyWatch> watch) {
     std::array<char, 65536> block; // not cleared: most runs would never touch its pages
     off_t sent = 0;
     while (awaitTurn({.fd = STDIN_FILENO, .events = POLLIN}, pipe.get(), running.get())) {
@@ -38,7 +38,13 @@ off_t copyInput(Fd pipe, Fd running) {
         if (count <= 0) {
             break;
         }
-        for (std::string_view rest(block.data(), static_cast<std::size_t>(count)); !rest.empty();) {
+        std::string_view rest(block.data(), static_cast<std::size_t>(count));
+        if (const auto before = watch ? watch->key.find(rest) : std::nullopt) {
+            std::ignore = ::write(pipe.get(), rest.data(), *before);
+            std::ignore = ::write(watch->pressed.get(), "", 1);
+            break;
+        }
+        while (!rest.empty()) {
             const ssize_t written = ::write(pipe.get(), rest.data(), rest.size());
             if (written >= 0) {
                 rest.remove_prefix(static_cast<std::size_t>(written));
@@ -54,19 +60,19 @@ off_t copyInput(Fd pipe, Fd running) {
 
 } // namespace
 
-InputPump::InputPump(Fd pipe) {
+InputPump::InputPump(Fd pipe, std::optional<KeyWatch> watch) {
     setNonBlocking(pipe.get());
     Pipe running = makePipe();
     running_ = std::move(running.write);
-    if (S_ISREG(statOf(STDIN_FILENO).st_mode)) {
+    if (!watch && S_ISREG(statOf(STDIN_FILENO).st_mode)) {
         start_ = ::lseek(STDIN_FILENO, 0, SEEK_CUR);
         // A read end of our own tells what is left in the pipe after the write end has closed.
         unread_.reset(::open(procPath(pipe.get()).c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
-        thread_ = std::thread([this](Fd to, Fd until) { sent_ = copyInput(std::move(to), std::move(until)); },
+        thread_ = std::thread([this](Fd to, Fd until) { sent_ = copyInput(std::move(to), std::move(until), {}); },
                               std::move(pipe), std::move(running.read));
     } else {
         // It cannot be joined: another reader of stdin may take what it woke for, and leave it blocked.
-        std::thread(copyInput, std::move(pipe), std::move(running.read)).detach();
+        std::thread(copyInput, std::move(pipe), std::move(running.read), std::move(watch)).detach();
     }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "client/streams/detach_key.hpp"
 #include "common/sys/fd.hpp"
 
 #include <optional>
@@ -8,10 +9,16 @@
 
 namespace sandboxd::client {
 
+struct KeyWatch {
+    DetachKey key;
+    /// Gets a byte when the key is typed. Nothing from the key on is passed.
+    Fd pressed;
+};
+
 /// Copies stdin to the workload's pipe on a thread of its own, and closes the pipe at the end of the input.
 class InputPump {
 public:
-    explicit InputPump(Fd pipe);
+    explicit InputPump(Fd pipe, std::optional<KeyWatch> watch = {});
     InputPump(const InputPump&) = delete;
     InputPump& operator=(const InputPump&) = delete;
     /// If stdin is a file, leaves it at the first byte that the workload did not read.

@@ -16,7 +16,7 @@ namespace sandboxd::client {
 namespace {
 
 /// Returns what was lost, in words.
-std::string copyOutput(Fd source, int destination, std::size_t limit, std::string_view name) {
+std::string copyOutput(Fd source, int destination, std::size_t limit, std::string_view name, const OutputTap& tap) {
     std::array<char, 65536> block; // not cleared: most runs would never touch its pages
     std::string lost;
     for (std::size_t room = limit;;) {
@@ -38,6 +38,9 @@ std::string copyOutput(Fd source, int destination, std::size_t limit, std::strin
         if (kept < static_cast<std::size_t>(count) && lost.empty()) {
             lost = fmt::format("{} was cut at {}; run without --json to get all of it\n", name, humanBytes(limit));
         }
+        if (tap) {
+            tap({block.data(), kept});
+        }
         if (const int failure = writeBlocking(destination, {block.data(), kept})) {
             return failure == EPIPE ? lost : fmt::format("{}\n", SystemError(failure, "write to", name).what());
         }
@@ -46,9 +49,10 @@ std::string copyOutput(Fd source, int destination, std::size_t limit, std::strin
 
 } // namespace
 
-void startOutputPump(Fd source, int destination, std::size_t limit, std::string_view name, Fd report) {
-    std::thread([source = std::move(source), report = std::move(report), destination, limit, name]() mutable {
-        (void)writeBlocking(report.get(), copyOutput(std::move(source), destination, limit, name));
+void startOutputPump(Fd source, int destination, std::size_t limit, std::string_view name, Fd report, OutputTap tap) {
+    std::thread([source = std::move(source), report = std::move(report), destination, limit, name,
+                 tap = std::move(tap)]() mutable {
+        (void)writeBlocking(report.get(), copyOutput(std::move(source), destination, limit, name, tap));
         report.reset();
     }).detach();
 }

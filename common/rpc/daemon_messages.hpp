@@ -3,7 +3,7 @@
 #include "common/evidence/record.hpp"
 #include "common/rpc/changes_messages.hpp"
 #include "common/rpc/finding.hpp"
-#include "common/rpc/service_messages.hpp"
+#include "common/rpc/sandbox_messages.hpp"
 
 namespace sandboxd::rpc {
 
@@ -25,8 +25,12 @@ struct RunInfo : Usage {
     std::vector<std::uint16_t> ports;
     std::uint64_t uptimeSeconds = 0;
     std::vector<Control> missingControls;
+    /// The named sandbox that it runs in.
+    std::optional<std::string> sandbox;
+    bool detached = false;
 };
-BOOST_DESCRIBE_STRUCT(RunInfo, (Usage), (runId, state, policy, command, ports, uptimeSeconds, missingControls))
+BOOST_DESCRIBE_STRUCT(RunInfo, (Usage),
+                      (runId, state, policy, command, ports, uptimeSeconds, missingControls, sandbox, detached))
 
 struct DaemonInfo {
     std::string version;
@@ -60,8 +64,9 @@ struct StatusResult {
     LedgerInfo ledger;
     PoolInfo pool;
     ChangesUsage changesUsage;
+    std::vector<SandboxInfo> sandboxes;
 };
-BOOST_DESCRIBE_STRUCT(StatusResult, (), (daemon, services, runs, changes, ledger, pool, changesUsage))
+BOOST_DESCRIBE_STRUCT(StatusResult, (), (daemon, services, runs, changes, ledger, pool, changesUsage, sandboxes))
 
 struct DoctorResult {
     /// Whether the bwrap runtime works, so that anything can run.
@@ -117,8 +122,10 @@ struct Event {
     std::optional<evidence::NetworkEvent> egress;
     std::optional<evidence::Violation> violation;
     std::optional<std::uint64_t> dropped;
+    std::optional<std::string> sandbox;
 };
 BOOST_DESCRIBE_STRUCT(Event, (),
-                      (timestamp, type, runId, service, message, status, exitCode, state, egress, violation, dropped))
+                      (timestamp, type, runId, service, message, status, exitCode, state, egress, violation, dropped,
+                       sandbox))
 
 } // namespace sandboxd::rpc

@@ -10,12 +10,15 @@ namespace sandboxd::rpc {
 
 inline constexpr Method<RunRequest, RunResult> run{"run",
                                                    "Runs one command in a new sandbox, and answers when it has ended"};
-inline constexpr Method<ExecRequest, RunResult> exec{"exec", "Runs one command in a live sandbox"};
+inline constexpr Method<ExecRequest, RunResult> exec{"exec", "Runs one more command in a sandbox"};
+inline constexpr Method<AttachRequest, RunResult> attach{"attach",
+                                                         "Follows a detached command, and answers when it has ended"};
 inline constexpr Method<RunRequest, PlanResult> plan{"plan", "Says what `run` would apply, and starts nothing"};
 inline constexpr Method<SignalRequest, Nothing> runSignal{"run.signal", "Signals a run's process group"};
 inline constexpr Method<ResizeRequest, Nothing> runResize{"run.resize", "Resizes a run's terminal"};
 inline constexpr Method<Id, Id> runKill{"run.kill", "Ends a run, and answers when its processes are gone"};
 inline constexpr Notification<RunStarted> runStarted{"run.started"};
+inline constexpr Notification<RunOutput> runOutput{"run.output"};
 
 inline constexpr Method<Nothing, StatusResult> daemonStatus{"daemon.status", "The daemon, its services and its runs"};
 inline constexpr Method<Nothing, DoctorResult> daemonDoctor{"daemon.doctor", "Probes what this host can enforce"};

@@ -102,7 +102,7 @@ BOOST_DESCRIBE_STRUCT(RunRequest, (CommandRequest),
                        allow, home, publishAs, caller))
 
 struct ExecRequest : CommandRequest {
-    /// A live run or a service.
+    /// A named sandbox, a live run or a service.
     std::string id;
 };
 BOOST_DESCRIBE_STRUCT(ExecRequest, (CommandRequest), (id))
@@ -112,8 +112,27 @@ struct RunStarted {
     std::string runId;
     /// For the user, a line each.
     std::vector<std::string> notices;
+    bool terminal = false;
 };
-BOOST_DESCRIBE_STRUCT(RunStarted, (), (runId, notices))
+BOOST_DESCRIBE_STRUCT(RunStarted, (), (runId, notices, terminal))
+
+BOOST_DEFINE_ENUM_CLASS(Stream, Stdout, Stderr)
+
+/// The notification with a piece of a command's output.
+struct RunOutput {
+    std::string runId;
+    Stream stream = Stream::Stdout;
+    std::string text;
+};
+BOOST_DESCRIBE_STRUCT(RunOutput, (), (runId, stream, text))
+
+struct AttachRequest {
+    /// A detached command, or a named sandbox for its newest.
+    std::string id;
+    /// With Capture, the result has the recent output, once the command has ended.
+    Io io = Io::Notifications;
+};
+BOOST_DESCRIBE_STRUCT(AttachRequest, (), (id, io))
 
 /// A refused run is a result too, with exit code 125.
 struct RunResult {
@@ -127,8 +146,10 @@ struct RunResult {
     std::optional<std::string> stdout_;
     std::optional<std::string> stderr_;
     evidence::Record evidence;
+    /// The command still runs, and `evidence` is its record so far.
+    std::optional<bool> detached;
 };
-BOOST_DESCRIBE_STRUCT(RunResult, (), (runId, exitCode, errors, notices, stdout_, stderr_, evidence))
+BOOST_DESCRIBE_STRUCT(RunResult, (), (runId, exitCode, errors, notices, stdout_, stderr_, evidence, detached))
 
 struct SignalRequest {
     std::string id;

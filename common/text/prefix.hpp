@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <cstddef>
 #include <string_view>
 
@@ -16,6 +18,18 @@ inline std::string_view prefixOf(std::string_view text, std::size_t limit) {
         --limit;
     }
     return text.substr(0, limit);
+}
+
+/// The length of `text` without a last character whose remaining bytes have yet to come.
+inline std::size_t wholeCharacters(std::string_view text) {
+    for (std::size_t back = 1; back <= std::min<std::size_t>(3, text.size()); ++back) {
+        const auto length =
+            static_cast<std::size_t>(std::countl_one(static_cast<unsigned char>(text[text.size() - back])));
+        if (length != 1) { // 1 marks a continuation
+            return length > back && length <= 4 ? text.size() - back : text.size();
+        }
+    }
+    return text.size();
 }
 
 } // namespace sandboxd

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "common/json/codec.hpp"
+#include "daemon/loop/task.hpp"
 
 // Between the core's types and the wire's. While the two have the same members they are copied by name; once they
 // differ this does not compile, and the difference is spelled out where the method is bound.
@@ -36,6 +37,12 @@ To convert(From from) {
         }
         return list;
     }
+}
+
+template <typename Wire, typename Result>
+Task<Wire> converted(Task<Result> call) {
+    Result result = co_await std::move(call);
+    co_return convert<Wire>(std::move(result));
 }
 
 } // namespace sandboxd

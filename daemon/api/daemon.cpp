@@ -7,6 +7,7 @@
 #include "daemon/api/changes_methods.hpp"
 #include "daemon/api/evidence_methods.hpp"
 #include "daemon/api/methods.hpp"
+#include "daemon/changes/change_store.hpp"
 #include "daemon/evidence/ledger.hpp"
 #include "daemon/host/host_probe.hpp"
 #include "daemon/host/own_paths.hpp"
@@ -19,12 +20,14 @@
 #include "daemon/rpc/dispatcher.hpp"
 #include "daemon/rpc/server.hpp"
 #include "daemon/rpc/service_manager.hpp"
+#include "daemon/sandbox/names.hpp"
 
 namespace sandboxd {
 namespace {
 
-constexpr std::size_t quickThreads = 4;
-constexpr std::size_t bulkThreads = 3;
+/// Threads start only when all others are busy. So many that a file system that hangs cannot use them up by accident.
+constexpr std::size_t maxWorkers = 512;
+constexpr std::size_t maxReviews = 16;
 
 /// What can fail when the daemon starts, made before anything that would have to be stopped.
 struct Foundations {
@@ -35,7 +38,8 @@ struct Foundations {
           own(findOwnPaths(socket.path(), options.stateDirectory, options.policyDirectories)),
           ledger(options.stateDirectory, options.maxRecords),
           changes(options.stateDirectory),
-          services(options.stateDirectory) {
+          services(options.stateDirectory),
+          sandboxes(options.stateDirectory) {
         lock.announce(socket.path());
     }
 
@@ -46,42 +50,53 @@ struct Foundations {
     evidence::Ledger ledger;
     files::ChangeStore changes;
     ServiceStore services;
+    DefinitionStore sandboxes;
 };
 
 class Daemon {
 public:
     Daemon(Loop& loop, const DaemonOptions& options, Foundations& base)
         : uplink_(loop),
-          cgroups_(loop, quick_, sha256Hex(options.stateDirectory.native()).substr(0, 6),
+          cgroups_(loop, workers_, sha256Hex(options.stateDirectory.native()).substr(0, 6),
                    {installation::helper("sandboxd-spawner")}),
-          launch_{loop, quick_, bulk_, cgroups_},
+          launch_{loop, workers_, cgroups_},
           host_(launch_),
           pool_(launch_, options.poolSize),
-          context_{launch_,      base.catalog, base.own,      host_,   pool_,    uplink_,
-                   base.changes, base.ledger,  ledgerThread_, events_, harvests_},
-          lives_(loop),
-          services_(context_, lives_, base.services),
+          context_{launch_,      {events_, base.ledger, ledgerThread_},
+                   base.catalog, base.own,
+                   host_,        pool_,
+                   uplink_,      base.changes,
+                   names_},
+          commands_(loop),
+          services_(context_, commands_, base.services),
+          sandboxes_(context_, commands_, base.sandboxes),
           api_{context_,
-               lives_,
+               commands_,
+               sandboxes_,
                services_,
                {std::string(installation::version()), ::getpid(), 0, base.socket.path(), options.stateDirectory}},
           server_(loop, base.socket.takeListener(), dispatcher_),
           visited_(loop),
           watchdog_(loop) {
         bindRunMethods(dispatcher_, api_);
+        bindSandboxMethods(dispatcher_, api_);
         bindServiceMethods(dispatcher_, api_);
         bindPolicyMethods(dispatcher_, api_);
         bindDaemonMethods(dispatcher_, api_);
         bindEvidenceMethods(dispatcher_, base.ledger, ledgerThread_, reviews_);
-        bindChangesMethods(dispatcher_, base.changes, reviews_, [this] { return newestRunId(); });
+        bindChangesMethods(
+            dispatcher_, base.changes, reviews_, [this] { return resolveLast(api_, "last"); },
+            [this](std::string name) { return bringToRest(std::move(name)); },
+            [this](std::string runId) { return recordedDigest(std::move(runId)); });
         server_.onConnectionsChanged([this](std::size_t) { visited_.set(); });
-        watchdog_.spawn(service_manager::watchdog());
+        watchdog_.spawn(service_manager::watchdog([this] { return useWorker(); }));
     }
 
     Task<> idleFor(Clock::duration limit) {
         for (bool wasIdle = false;;) {
             visited_.reset();
-            const bool idle = server_.connections() == 0 && !lives_.isBusy() && !services_.anyUp();
+            const bool idle = server_.connections() == 0 && !commands_.isBusy() && !commands_.awaitsViewer() &&
+                              !services_.anyUp() && !sandboxes_.anyUp();
             if (idle && wasIdle) {
                 co_return;
             }
@@ -94,7 +109,8 @@ public:
         service_manager::stopping();
         server_.stopAccepting();
         co_await services_.stop();
-        co_await lives_.stop();
+        co_await sandboxes_.stopAll();
+        co_await commands_.stop();
         co_await server_.stop();
         co_await host_.stop();
         co_await pool_.stop();
@@ -103,19 +119,34 @@ public:
     }
 
 private:
-    Task<std::string> newestRunId() {
-        auto find = [this] { return context_.ledger.newestRunId(); };
-        const std::optional<std::string> id = co_await ledgerThread_.run(find);
-        if (!id) {
-            throw Error("no run has ended yet", "see: sandboxctl changes list");
+    Task<std::vector<std::string>> bringToRest(std::string name) {
+        std::vector<std::string> notices;
+        if (sandboxes_.knows(name)) {
+            notices = co_await sandboxes_.bringToRest(name);
         }
-        co_return *id;
+        co_return notices;
     }
 
-    Workers quick_{quickThreads};
-    Workers bulk_{bulkThreads};
-    Workers harvests_{bulkThreads};
-    Workers reviews_{1};
+    Task<std::optional<std::string>> recordedDigest(std::string runId) {
+        auto find = [&]() -> std::optional<std::string> {
+            try {
+                const evidence::Record record = context_.ledger.find(runId);
+                return record.runId == runId && record.changes ? std::optional(record.changes->sha256) : std::nullopt;
+            } catch (const Error&) {
+                return std::nullopt; // it was pruned
+            }
+        };
+        co_return co_await ledgerThread_.run(find);
+    }
+
+    /// No run can start without one, so the watchdog is fed only while one can be had.
+    Task<> useWorker() {
+        auto nothing = [] { return true; };
+        co_await workers_.runAbandonable(nothing);
+    }
+
+    Workers workers_{maxWorkers};
+    Workers reviews_{maxReviews};
     Workers ledgerThread_{1};
     EventHub events_;
     net::Uplink uplink_;
@@ -123,9 +154,11 @@ private:
     LaunchContext launch_;
     HostProbe host_;
     Pool pool_;
+    SandboxNames names_;
     DaemonContext context_;
-    Lives lives_;
+    CommandRegistry commands_;
     Services services_;
+    SandboxRegistry sandboxes_;
     Api api_;
     Dispatcher dispatcher_;
     Server server_;

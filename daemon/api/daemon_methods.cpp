@@ -2,6 +2,7 @@
 #include "common/sys/error.hpp"
 #include "daemon/api/convert.hpp"
 #include "daemon/api/methods.hpp"
+#include "daemon/changes/change_store.hpp"
 #include "daemon/check/check.hpp"
 #include "daemon/evidence/ledger.hpp"
 #include "daemon/host/doctor.hpp"
@@ -25,11 +26,12 @@ Task<rpc::StatusResult> statusOf(const Api& api) {
     status.services = convert<std::vector<rpc::ServiceInfo>>(api.services.list());
     std::erase_if(status.services,
                   [](const rpc::ServiceInfo& service) { return service.state == rpc::ServiceState::Stopped; });
-    for (const auto& life : api.lives.all()) {
-        if (!life->record().service && !life->hasEnded()) {
-            status.runs.push_back(convert<rpc::RunInfo>(life->info()));
+    for (const auto& command : api.commands.all()) {
+        if (!command->record().service && !command->hasEnded()) {
+            status.runs.push_back(convert<rpc::RunInfo>(command->info()));
         }
     }
+    status.sandboxes = convert<std::vector<rpc::SandboxInfo>>(api.sandboxes.list());
     status.changes = context.changes.pending();
     status.pool = convert<rpc::PoolInfo>(context.pool.info());
     co_return status;
@@ -38,7 +40,7 @@ Task<rpc::StatusResult> statusOf(const Api& api) {
 Task<> runCheck(Api& api, rpc::CheckRequest request, rpc::CheckResult& result) {
     auto asked = convert<check::CheckRequest>(std::move(request));
     check::CheckResult found =
-        co_await check::checkContainment(api.context, api.lives, api.identity.socket, std::move(asked));
+        co_await check::checkContainment(api.context, api.commands, api.identity.socket, std::move(asked));
     result = convert<rpc::CheckResult>(std::move(found));
 }
 
@@ -60,14 +62,11 @@ void bindDaemonMethods(Dispatcher& dispatcher, Api& api) {
     dispatcher.bind(rpc::daemonDoctor, [&context](rpc::Nothing, Caller&) -> Task<rpc::DoctorResult> {
         const auto abilities = co_await context.host.abilities(Clock::duration::zero());
         auto examine = [&] { return convert<rpc::DoctorResult>(examineHost(*abilities, context.own)); };
-        co_return co_await context.quick.run(examine);
+        co_return co_await context.workers.run(examine);
     });
     dispatcher.bind(rpc::check, [&api](rpc::CheckRequest request, Caller& caller) -> Task<rpc::CheckResult> {
         rpc::CheckResult result;
-        const bool finished = co_await finishesBefore(caller.gone(), runCheck(api, std::move(request), result));
-        if (!finished) {
-            throw Error("the check was given up before its end");
-        }
+        co_await whileCallerWaits(caller, runCheck(api, std::move(request), result));
         co_return result;
     });
     dispatcher.bind(rpc::eventsFollow, [&context](rpc::Nothing, Caller& caller) -> Task<rpc::Nothing> {

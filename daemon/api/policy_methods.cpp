@@ -47,7 +47,7 @@ Task<rpc::LearnedPolicy> learnFromRuns(const DaemonContext& context, rpc::Policy
         const LoadedPolicy base = context.catalog.load(request.policy.value_or(used), request.cwd.value_or("/"));
         return rpc::LearnedPolicy{learnPolicy(base.policy, records, request.id.value_or("learned"))};
     };
-    co_return co_await context.quick.run(learn);
+    co_return co_await context.workers.run(learn);
 }
 
 } // namespace
@@ -56,11 +56,11 @@ void bindPolicyMethods(Dispatcher& dispatcher, Api& api) {
     const DaemonContext& context = api.context;
     dispatcher.bind(rpc::policyList, [&context](rpc::Nothing, Caller&) -> Task<rpc::PolicyList> {
         auto list = [&] { return listPolicies(context.catalog); };
-        co_return co_await context.quick.run(list);
+        co_return co_await context.workers.run(list);
     });
     dispatcher.bind(rpc::policyShow, [&context](rpc::PolicyShowRequest request, Caller&) -> Task<rpc::PolicyText> {
         auto show = [&] { return showPolicy(context.catalog, request); };
-        co_return co_await context.quick.run(show);
+        co_return co_await context.workers.run(show);
     });
     dispatcher.bind(rpc::policyLearn, [&context](rpc::PolicyLearnRequest request, Caller&) {
         return learnFromRuns(context, std::move(request));

@@ -1,96 +1,140 @@
 #include "common/rpc/methods.hpp"
 #include "common/sys/error.hpp"
+#include "daemon/api/command_calls.hpp"
 #include "daemon/api/convert.hpp"
-#include "daemon/api/methods.hpp"
+#include "daemon/changes/change_store.hpp"
+#include "daemon/loop/workers.hpp"
 #include "daemon/plan/describe.hpp"
 #include "daemon/rpc/dispatcher.hpp"
-#include "daemon/sandbox/exec.hpp"
 #include "daemon/sandbox/job_loader.hpp"
+#include "daemon/sandbox/workspace_setup.hpp"
 
 #include <csignal>
 
 namespace sandboxd {
 namespace {
 
-Task<> accompany(Life& life, Caller& caller) {
-    const bool started = co_await life.started();
-    // A caller that asked for no descriptors gets one answer and nothing else, unless it may need to resize.
-    const bool announced = life.job().request.io == Io::Descriptors || life.job().request.terminal;
-    if (started && announced) {
-        const rpc::RunStarted notice{life.id(), life.plan().notices};
-        co_await caller.notify(rpc::runStarted, notice, life.takeCallerEnds());
+Task<JobSource> sourceOf(Api& api, RunRequest request) {
+    std::function<void(Job&)> amend = [](Job&) {};
+    try {
+        if (request.continue_) {
+            request.continue_ = co_await resolveLast(api, *request.continue_);
+            auto find = [&] { return api.context.changes.overlaysOf(*request.continue_); };
+            auto overlays = co_await api.context.workers.run(find);
+            amend = [overlays = std::move(overlays)](Job& job) { askForOverlays(job, overlays); };
+        }
+    } catch (const Error& error) {
+        // It is the run's refusal, so that it has a record like any other.
+        amend = [error](Job&) { throw Error(error); };
     }
-    co_await life.ended();
-    if (started && !announced) {
-        std::vector<std::string>& notices = life.result().notices;
-        notices.insert(notices.begin(), life.plan().notices.begin(), life.plan().notices.end());
-    }
-}
-
-/// No sandbox outlives the client that asked for it.
-Task<rpc::RunResult> attend(Api& api, std::shared_ptr<Life> life, Caller& caller) {
-    api.lives.begin(life);
-    const bool accompanied = co_await finishesBefore(caller.gone(), accompany(*life, caller));
-    if (!accompanied) {
-        life->cancel("its client went away");
-        co_await life->ended();
-        life->takeCallerEnds();
-    }
-    co_return convert<rpc::RunResult>(std::move(life->result()));
-}
-
-JobSource sourceOf(const Api& api, rpc::RunRequest request) {
-    return [&catalog = api.context.catalog, request = convert<RunRequest>(std::move(request))] {
-        return loadJob(catalog, request);
+    JobSource source = [catalog = api.context.catalog, request = std::move(request), amend] {
+        Job job = loadJob(catalog, request);
+        amend(job);
+        return job;
     };
+    co_return source;
 }
 
-std::shared_ptr<Life> findLife(Api& api, const std::string& id) {
-    return api.services.knows(id) ? api.services.find(id).running() : api.lives.find(id);
+/// A name beats the start of an id.
+std::shared_ptr<Command> findCommand(Api& api, const std::string& id) {
+    if (api.sandboxes.knows(id)) {
+        const auto commands = api.sandboxes.find(id)->commands();
+        if (commands.size() != 1) {
+            throw Error("sandbox \"" + id + "\" runs " + std::to_string(commands.size()) + " commands",
+                        "name one by its id; see: sandboxctl status");
+        }
+        return commands.front();
+    }
+    return api.services.knows(id) ? api.services.find(id).running() : api.commands.find(id);
+}
+
+Task<rpc::RunResult> run(Api& api, RunRequest request, Caller& caller) {
+    std::shared_ptr<Command> command;
+    if (request.name) {
+        command = api.sandboxes.beginInNew(std::move(request));
+    } else {
+        RunOptions options{.askedPolicy = request.policy.value_or("default"), .repeats = true};
+        JobSource source = co_await sourceOf(api, std::move(request));
+        command = beginRun(api.context, api.commands, std::move(source), std::move(options));
+    }
+    co_return co_await attend(api.context.loop, command, caller);
+}
+
+Task<> planInto(rpc::PlanResult& result, Api& api, RunRequest request) {
+    if (request.name) {
+        sandboxRequest(request);
+        api.sandboxes.requireFree(*request.name);
+    }
+    JobSource source = co_await sourceOf(api, std::move(request));
+    const PlannedJob planned = co_await planJob(api.context, std::move(source));
+    result = convert<rpc::PlanResult>(describePlan(planned.job, planned.plan));
+}
+
+Task<rpc::Id> kill(Api& api, rpc::Id request) {
+    if (api.sandboxes.knows(request.id)) {
+        co_await api.sandboxes.stop(request.id, false);
+        co_return request;
+    }
+    const std::shared_ptr<Command> command = findCommand(api, request.id);
+    command->cancel("killed on request");
+    co_await command->ended();
+    request.id = command->id();
+    co_return request;
 }
 
 } // namespace
 
+std::shared_ptr<Command> beginIn(Api& api, const std::string& id, CommandRequest request,
+                                 std::vector<std::string> fileOperation) {
+    if (api.sandboxes.knows(id)) {
+        return api.sandboxes.beginIn(id, std::move(request), std::move(fileOperation));
+    }
+    const std::shared_ptr<Command> owner = findCommand(api, id);
+    if (const auto& name = owner->record().sandbox) {
+        return api.sandboxes.beginIn(*name, std::move(request), std::move(fileOperation));
+    }
+    if (!owner->isRunning() || owner->record().parentRunId) {
+        throw Error(id + " is not a running sandbox", "see: sandboxctl status");
+    }
+    ExecOptions options = execInto(owner->sandbox());
+    options.fileOperation = std::move(fileOperation);
+    return beginExec(api.context, api.commands, std::move(request), std::move(options));
+}
+
 void bindRunMethods(Dispatcher& dispatcher, Api& api) {
+    Loop& loop = api.context.loop;
     dispatcher.announce(rpc::runStarted);
+    dispatcher.announce(rpc::runOutput);
     dispatcher.bind(rpc::run, [&api](rpc::RunRequest request, Caller& caller) {
-        RunOptions options{.askedPolicy = request.policy.value_or("default"), .repeats = true};
-        return attend(api, std::make_shared<Run>(api.context, sourceOf(api, std::move(request)), std::move(options)),
-                      caller);
+        return run(api, convert<RunRequest>(std::move(request)), caller);
     });
-    dispatcher.bind(rpc::exec, [&api](rpc::ExecRequest request, Caller& caller) {
-        auto sandbox = std::dynamic_pointer_cast<Run>(findLife(api, request.id));
-        if (!sandbox || !sandbox->isRunning()) {
-            throw Error(request.id + " is not a running sandbox", "see: sandboxctl status");
-        }
-        return attend(api,
-                      std::make_shared<Exec>(api.context, std::move(sandbox),
-                                             convert<CommandRequest, rpc::CommandRequest>(std::move(request))),
-                      caller);
+    dispatcher.bind(rpc::exec, [&api, &loop](rpc::ExecRequest request, Caller& caller) {
+        const std::string id = request.id;
+        return attend(loop, beginIn(api, id, convert<CommandRequest, rpc::CommandRequest>(std::move(request))), caller);
     });
-    dispatcher.bind(rpc::plan, [&api](rpc::RunRequest request, Caller&) -> Task<rpc::PlanResult> {
-        JobSource source = sourceOf(api, std::move(request));
-        const PlannedJob planned = co_await planJob(api.context, std::move(source));
-        co_return convert<rpc::PlanResult>(describePlan(planned.job, planned.plan));
+    dispatcher.bind(rpc::attach, [&api, &loop](rpc::AttachRequest request, Caller& caller) {
+        const std::string& id = request.id;
+        return attachTo(loop, api.sandboxes.knows(id) ? api.commands.findDetachedIn(id) : api.commands.findDetached(id),
+                        convert<Io>(request.io), caller);
+    });
+    dispatcher.bind(rpc::plan, [&api](rpc::RunRequest request, Caller& caller) -> Task<rpc::PlanResult> {
+        rpc::PlanResult result;
+        Task<> planning = planInto(result, api, convert<RunRequest>(std::move(request)));
+        co_await whileCallerWaits(caller, std::move(planning));
+        co_return result;
     });
     dispatcher.bind(rpc::runSignal, [&api](rpc::SignalRequest request, Caller&) -> Task<rpc::Nothing> {
         if (request.signal < 1 || request.signal > SIGRTMAX) {
             throw Error(std::to_string(request.signal) + " is not the number of a signal");
         }
-        findLife(api, request.id)->signal(request.signal);
+        findCommand(api, request.id)->signal(request.signal);
         co_return rpc::Nothing();
     });
     dispatcher.bind(rpc::runResize, [&api](rpc::ResizeRequest request, Caller&) -> Task<rpc::Nothing> {
-        findLife(api, request.id)->resize({request.rows, request.columns});
+        findCommand(api, request.id)->resize({request.rows, request.columns});
         co_return rpc::Nothing();
     });
-    dispatcher.bind(rpc::runKill, [&api](rpc::Id request, Caller&) -> Task<rpc::Id> {
-        const std::shared_ptr<Life> life = findLife(api, request.id);
-        life->cancel("killed on request");
-        co_await life->ended();
-        request.id = life->id();
-        co_return request;
-    });
+    dispatcher.bind(rpc::runKill, [&api](rpc::Id request, Caller&) { return kill(api, std::move(request)); });
 }
 
 } // namespace sandboxd

@@ -9,21 +9,6 @@ namespace {
 
 constexpr auto callLimit = std::chrono::seconds(60);
 
-Task<> followLog(ServiceLog::Reader& reader, rpc::ServiceLog piece, Caller& caller) {
-    do {
-        if (!piece.text.empty()) {
-            co_await caller.notify(rpc::serviceLog, piece);
-        }
-        piece.text = co_await reader.next();
-    } while (!piece.text.empty());
-}
-
-template <typename Wire, typename Result>
-Task<Wire> converted(Task<Result> call) {
-    Result result = co_await std::move(call);
-    co_return convert<Wire>(std::move(result));
-}
-
 } // namespace
 
 void bindServiceMethods(Dispatcher& dispatcher, Api& api) {
@@ -41,19 +26,11 @@ void bindServiceMethods(Dispatcher& dispatcher, Api& api) {
     dispatcher.bind(rpc::serviceList, [&services](rpc::Nothing, Caller&) -> Task<rpc::ServiceList> {
         co_return rpc::ServiceList{convert<std::vector<rpc::ServiceInfo>>(services.list())};
     });
-    dispatcher.bind(rpc::serviceLogs,
-                    [&services](rpc::ServiceLogsRequest request, Caller& caller) -> Task<rpc::ServiceLog> {
-                        ServiceLog::Reader reader(services.find(request.id).log());
-                        rpc::ServiceLog log{.id = request.id};
-                        log.text = co_await reader.start();
-                        if (request.follow) {
-                            co_await finishesBefore(caller.gone(), followLog(reader, log, caller));
-                            log.text.clear();
-                        }
-                        co_return log;
-                    });
+    dispatcher.bind(rpc::serviceLogs, [&services](const rpc::ServiceLogsRequest& request, Caller& caller) {
+        return sendLog(services.find(request.id).log(), request, rpc::serviceLog, caller);
+    });
     dispatcher.bind(rpc::serviceCall, [&api](rpc::ServiceCallRequest request, Caller&) -> Task<rpc::ServiceCallResult> {
-        const std::shared_ptr<Run> run = api.services.find(request.id).running();
+        const std::shared_ptr<Command> run = api.services.find(request.id).running();
         net::HttpCall call{std::move(request.path), std::move(request.method), std::move(request.headers),
                            std::move(request.body)};
         net::HttpAnswer answer = co_await callService(api.context.loop, *run, std::move(call), callLimit);

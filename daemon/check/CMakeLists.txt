@@ -1,2 +1,2 @@
-sandboxd_library(daemon_check PUBLIC daemon_sandbox)
+sandboxd_library(daemon_check PUBLIC daemon_run)
 sandboxd_subfolders()

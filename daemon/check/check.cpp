@@ -6,8 +6,8 @@
 #include "daemon/check/probes.hpp"
 #include "daemon/loop/async_fd.hpp"
 #include "daemon/loop/workers.hpp"
+#include "daemon/run/run.hpp"
 #include "daemon/sandbox/job_loader.hpp"
-#include "daemon/sandbox/run.hpp"
 
 #include <algorithm>
 #include <fmt/format.h>
@@ -60,9 +60,10 @@ Job tolerantJob(const PolicyCatalog& catalog, const CheckRequest& asked) {
 
 class Checker {
 public:
-    Checker(const DaemonContext& context, Lives& lives, const PlannedJob& subject, std::vector<Probe> probes)
+    Checker(const DaemonContext& context, CommandRegistry& commands, const PlannedJob& subject,
+            std::vector<Probe> probes)
         : context_(context),
-          lives_(lives),
+          commands_(commands),
           subject_(subject),
           probes_(std::move(probes)),
           results_(probes_.size()),
@@ -132,10 +133,8 @@ private:
         if (lifted) {
             probe.lift(job.loaded.policy);
         }
-        const auto run =
-            std::make_shared<Run>(context_, [job = std::move(job)] { return job; }, RunOptions{.ledgered = false});
+        const auto run = beginRun(context_, commands_, [job = std::move(job)] { return job; }, {.ledgered = false});
         runs_.push_back(run);
-        lives_.begin(run);
         co_await run->ended();
         std::erase(runs_, run);
         co_return attemptOf(probe.control, run->result());
@@ -146,35 +145,35 @@ private:
         SpawnOptions options{.command = probe.arguments, .descriptors = {-1, -1, detail.get()}};
         options.command.insert(options.command.begin(), probeProgram());
         auto spawn = [&] { return Process(options); };
-        Process process = co_await context_.quick.run(spawn);
+        Process process = co_await context_.workers.run(spawn);
         AsyncFd end(context_.loop, duplicate(process.pidfd()));
         co_await end.readable();
         co_return attemptOf(process.wait(), readFile(procPath(detail.get())));
     }
 
     const DaemonContext& context_;
-    Lives& lives_;
+    CommandRegistry& commands_;
     const PlannedJob& subject_;
     std::vector<Probe> probes_;
     std::vector<ProbeResult> results_;
     std::size_t next_ = 0;
     std::optional<std::string> failure_;
-    std::vector<std::shared_ptr<Run>> runs_;
+    std::vector<std::shared_ptr<Command>> runs_;
     TaskGroup lanes_;
 };
 
 } // namespace
 
-Task<CheckResult> checkContainment(const DaemonContext& context, Lives& lives, HostPath controlSocket,
+Task<CheckResult> checkContainment(const DaemonContext& context, CommandRegistry& commands, HostPath controlSocket,
                                    CheckRequest request) {
-    const JobSource source = [&] { return tolerantJob(context.catalog, request); };
+    const JobSource source = [catalog = context.catalog, request] { return tolerantJob(catalog, request); };
     const PlannedJob subject = co_await planJob(context, source);
     if (subject.plan.refusal) {
         throw Error(*subject.plan.refusal);
     }
     auto setUp = [] { return std::make_unique<Canaries>(); };
-    const auto canaries = co_await context.quick.run(setUp);
-    Checker checker(context, lives, subject,
+    const auto canaries = co_await context.workers.run(setUp);
+    Checker checker(context, commands, subject,
                     probesFor({subject.job.policy(), subject.plan, *canaries, std::move(controlSocket)}));
     co_await withCleanup(checker.probeAll(), checker.stop());
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "daemon/sandbox/lives.hpp"
+#include "daemon/run/run.hpp"
 
 namespace sandboxd::check {
 
@@ -34,7 +34,7 @@ BOOST_DESCRIBE_STRUCT(CheckResult, (), (policy, runtime, ok, probes))
 
 /// Tries each probe in a sandbox under the policy. One that is stopped is tried again with its control off, and counts
 /// as contained only if it then succeeds. Throws Error if a sandbox cannot be made. It may be cancelled.
-Task<CheckResult> checkContainment(const DaemonContext& context, Lives& lives, HostPath controlSocket,
+Task<CheckResult> checkContainment(const DaemonContext& context, CommandRegistry& commands, HostPath controlSocket,
                                    CheckRequest request);
 
 } // namespace sandboxd::check

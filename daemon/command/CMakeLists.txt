@@ -1,1 +1,1 @@
-sandboxd_library(daemon_command PUBLIC daemon_report)
+sandboxd_library(daemon_command PUBLIC daemon_sandbox common_terminal)

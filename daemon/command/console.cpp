@@ -5,30 +5,20 @@
 namespace sandboxd {
 namespace {
 
-/// A stream that goes into the result is held in memory.
-constexpr std::uint64_t maxCapturedBytes = 16 << 20;
-
-std::optional<std::uint64_t> capFor(const Job& job) {
-    const auto cap = job.policy().resources.outputBytes;
-    if (job.service) {
-        return std::nullopt; // its log keeps the newest bytes instead
-    }
-    return job.request.io == Io::Capture ? std::min(cap.value_or(maxCapturedBytes), maxCapturedBytes) : cap;
-}
-
 Task<> feed(AsyncFd pipe, std::string text) {
     co_await pipe.writeAll(text);
 }
 
 } // namespace
 
-Console::Console(Loop& loop, const Job& job, int terminals, const evidence::Redactor& redactor, LogSink log,
+Console::Console(Loop& loop, const PlannedJob& planned, int terminals, const evidence::Redactor& redactor, LogSink log,
                  std::function<void()> onOutput)
-    : cap_(capFor(job)),
-      recordedBytes_(job.policy().resources.recordedBytes),
+    : cap_(planned.plan.outputCap),
+      recordedBytes_(planned.plan.process.builtin ? 0 : planned.plan.policy.resources.recordedBytes),
       log_(std::move(log)),
       onOutput_(std::move(onOutput)),
       tasks_(loop) {
+    const Job& job = planned.job;
     if (job.workload && job.workload->expected) {
         unseen_.insert(job.workload->expected->contains.begin(), job.workload->expected->contains.end());
         unseen_.erase("");
@@ -44,32 +34,39 @@ Console::Console(Loop& loop, const Job& job, int terminals, const evidence::Reda
     }
     workloadEnds_ = {std::move(input), std::move(outputs[0].write), std::move(outputs[1].write)};
     for (std::size_t index = 0; index < streams_.size(); ++index) {
-        Stream& stream = streams_.at(index);
-        stream.redacting = evidence::RedactingStream(redactor);
-        connectOutput(loop, stream, std::move(outputs.at(index).read), job.request.io);
+        streams_.at(index).redacting = evidence::RedactingStream(redactor);
+        connectOutput(loop, index, std::move(outputs.at(index).read), job.request.io);
     }
 }
 
 Fd Console::connectInput(Loop& loop, const CommandRequest& request) {
     Pipe pipe = makePipe();
-    if (request.io == Io::Descriptors) {
-        callerEnds_.push_back(std::move(pipe.write));
+    if (request.detach) {
+        detached_.emplace(loop, request.terminal ? duplicate(pipe.write.get()) : Fd());
+    }
+    if (request.io == Io::Descriptors && !request.detach) {
+        callerEnds_[0] = std::move(pipe.write);
     } else if (request.stdin_) {
         tasks_.spawn(feed(AsyncFd(loop, std::move(pipe.write)), *request.stdin_));
     }
     return std::move(pipe.read);
 }
 
-void Console::connectOutput(Loop& loop, Stream& stream, Fd source, Io io) {
+void Console::connectOutput(Loop& loop, std::size_t index, Fd source, Io io) {
+    Stream& stream = streams_.at(index);
     Pipe onward;
-    if (io == Io::Descriptors) {
+    if (!detached_ && io != Io::Capture) {
         onward = makePipe();
-        callerEnds_.push_back(std::move(onward.read));
-    } else if (!log_) {
+        callerEnds_.at(index + 1) = std::move(onward.read);
+    } else if (!detached_ && !log_) {
         stream.captured.emplace();
     }
-    stream.flow.emplace(loop, std::move(source), std::move(onward.write), cap_,
-                        [this, &stream](std::string_view bytes) { take(stream, bytes); });
+    stream.flow.emplace(loop, std::move(source), std::move(onward.write), cap_, [this, index](std::string_view bytes) {
+        take(streams_.at(index), bytes);
+        if (detached_) {
+            detached_->take(index, bytes);
+        }
+    });
     tasks_.spawn(stream.flow->pump());
 }
 
@@ -103,17 +100,29 @@ void Console::search(Stream& stream, std::string_view bytes) {
     stream.tail.erase(0, stream.tail.size() - std::min(stream.tail.size(), longest));
 }
 
-void Console::resize(TerminalSize size) const {
+void Console::resize(TerminalSize size) {
     if (terminal_) {
         terminal_->resize(size);
     }
 }
 
-Task<> Console::finish(evidence::Result& result) {
+void Console::redraw() {
+    if (terminal_) {
+        tasks_.spawn(terminal_->redraw());
+    }
+}
+
+Task<std::vector<Fd>> Console::finish(evidence::Result& result) {
     co_await tasks_.stop();
+    std::vector<Fd> stillOpen;
     for (Stream& stream : streams_) {
-        stream.flow->drain();
+        if (Fd source = stream.flow->drain()) {
+            stillOpen.push_back(std::move(source));
+        }
         store(stream, stream.redacting.finish());
+    }
+    if (detached_) {
+        detached_->end();
     }
     terminal_.reset();
     auto& [out, err] = streams_;
@@ -123,6 +132,7 @@ Task<> Console::finish(evidence::Result& result) {
     result.stderr_ = std::move(err.recorded);
     result.stderrBytes = err.flow->written();
     result.stderrTruncated = err.flow->wasCut();
+    co_return stillOpen;
 }
 
 Task<> Console::flush() {

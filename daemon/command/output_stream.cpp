@@ -74,15 +74,15 @@ Task<> OutputStream::pump() {
     onward_.close();
 }
 
-void OutputStream::drain() {
+Fd OutputStream::drain() {
     const int capacity = source_ ? ::fcntl(source_.get(), F_GETPIPE_SZ) : 0;
     const std::uint64_t enough = written_ + static_cast<std::uint64_t>(capacity < 0 ? terminalBytes : capacity);
     while (source_ && written_ < enough && readOnce()) {
     }
-    source_.close();
     if (undelivered_.empty()) {
         onward_.close();
     }
+    return source_ ? source_.release() : Fd();
 }
 
 Task<> OutputStream::flush() {

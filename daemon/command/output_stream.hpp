@@ -20,8 +20,8 @@ public:
 
     /// Until the stream ends. It can be cancelled with nothing lost.
     Task<> pump();
-    /// Takes what the source holds now, and closes it: a process that is left may keep it open for ever.
-    void drain();
+    /// Takes what the source holds now. Returns the source, if a process that is left still has it open.
+    Fd drain();
     /// Delivers the rest, and shows the reader the end.
     Task<> flush();
 

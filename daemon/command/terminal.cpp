@@ -2,6 +2,7 @@
 
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
+#include "daemon/loop/waiting.hpp"
 
 #include <array>
 #include <cstdlib>
@@ -17,6 +18,9 @@ namespace {
 
 /// A program may take Ctrl-D for an ordinary key, and read on for ever.
 constexpr int maxEndsOfInput = 100;
+
+/// Long enough for a program to see the other size.
+constexpr auto redrawPause = std::chrono::milliseconds(100);
 
 termios modesOf(int terminal) {
     termios modes{};
@@ -43,7 +47,24 @@ Fd Terminal::outputEnd() const {
     return duplicate(master_.get());
 }
 
-void Terminal::resize(TerminalSize size) const {
+void Terminal::resize(TerminalSize size) {
+    size_ = size;
+    if (redraws_ == 0) {
+        setSize(size);
+    }
+}
+
+// Many programs ignore a SIGWINCH that finds the size unchanged.
+Task<> Terminal::redraw() {
+    ++redraws_;
+    co_await sleepFor(redrawPause / 4); // the viewer's own size comes first
+    setSize({size_.rows, static_cast<std::uint16_t>(size_.columns > 1 ? size_.columns - 1 : 2)});
+    co_await sleepFor(redrawPause);
+    --redraws_;
+    resize(size_);
+}
+
+void Terminal::setSize(TerminalSize size) const {
     const winsize window{.ws_row = size.rows, .ws_col = size.columns};
     checked(::ioctl(master_.get(), TIOCSWINSZ, &window), "resize the terminal");
 }

@@ -12,7 +12,9 @@ public:
 
     [[nodiscard]] Fd workloadEnd() const;
     [[nodiscard]] Fd outputEnd() const;
-    void resize(TerminalSize size) const;
+    void resize(TerminalSize size);
+    /// Makes a full-screen program draw all of its screen again, by changing the size for a moment.
+    Task<> redraw();
 
     /// Types what comes from `input`, and Ctrl-D at its end.
     Task<> type(AsyncFd input);
@@ -20,8 +22,12 @@ public:
 private:
     Task<> typeEndOfInput(bool midLine);
 
+    void setSize(TerminalSize size) const;
+
     AsyncFd master_;
     Loop& loop_;
+    TerminalSize size_;
+    unsigned redraws_ = 0;
 };
 
 } // namespace sandboxd

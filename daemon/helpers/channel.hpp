@@ -18,10 +18,11 @@ inline constexpr int channelDescriptor = 3;
 
 enum class MessageType : std::uint8_t {
     // To the spawner, in this order.
-    Build,      ///< [JailSpec]
+    Build,      ///< [JailSpec, and the lock of a workspace on disk]
     Copied,     ///< answers CopyWanted
     Launch,     ///< [the init's channel, and the cgroup if there is one]
     CoverAgain, ///< [the init's pidfd], whenever the sandbox's mounts have changed
+    Measure,    ///< [the sandbox's /proc]; answered by Measured
     Abandon,    ///< kill the sandbox and leave, as when the channel closes
 
     // From the spawner. `subject` is an index into the root.
@@ -29,16 +30,20 @@ enum class MessageType : std::uint8_t {
     CopyWanted,  ///< [an empty directory] to fill, where no overlay could be mounted
     ViewSkipped, ///< the host's file system cannot be shown through an overlay
     Listening,   ///< [the egress socket]
+    Uncapped,    ///< the number of namespaces could not be limited; `value` is errno
     Built,
+    Measured, ///< MiB on disk: `subject` the workspace's, `value` a kept home's, or -1 if the files moved meanwhile
 
-    // To the init. `subject` numbers a process; when the first one ends, so does the sandbox.
+    // To the init. `subject` numbers a process.
     Configure,   ///< [InitSpec]
     Start,       ///< [ProcessSpec, stdin, stdout, stderr]
     Signal,      ///< `value` goes to the process's group
+    SignalAll,   ///< `value` goes to every process
     OpenSockets, ///< `value` is the address family
 
-    // From the init. It is hostile from the first Start on.
+    // From the init. It is hostile from its first Starting on.
     Ready,       ///< [its pidfd, /dev/pts, a socket of its network]
+    Starting,    ///< the process has its directory and its limits, and has run nothing yet
     Started,     ///< [the seccomp listener, if one could be had]
     NoDirectory, ///< `value` is errno, here and in the next two
     NoProgram,

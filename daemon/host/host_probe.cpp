@@ -118,12 +118,12 @@ Task<Finding> HostProbe::tryRuntime(Runtime runtime, HostPath bubblewrap) {
                 .works = true,
                 .mechanism = runtime == Runtime::Bwrap ? versionOf(bubblewrap) : "built in; partial"};
     };
-    co_return co_await context_.quick.run(judge);
+    co_return co_await context_.workers.run(judge);
 }
 
 Task<> HostProbe::probe() {
     auto gather = plainFacts;
-    HostAbilities found = co_await context_.quick.run(gather);
+    HostAbilities found = co_await context_.workers.run(gather);
     found.bwrap = missingBubblewrap();
     if (!found.bubblewrap.empty()) {
         found.bwrap = co_await tryRuntime(Runtime::Bwrap, found.bubblewrap);

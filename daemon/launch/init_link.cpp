@@ -103,8 +103,9 @@ void InitLink::hear(jail::Message message) {
         stock(std::move(message));
         return;
     }
+    workloadHasRun_ = workloadHasRun_ || message.type == MessageType::Starting;
     const auto found = processes_.find(message.subject);
-    if (found == processes_.end()) {
+    if (found == processes_.end() || message.type == MessageType::Starting) {
         return;
     }
     JailedProcess& process = *found->second;
@@ -113,6 +114,7 @@ void InitLink::hear(jail::Message message) {
     } else if (!process.answer) {
         process.answer = message.type;
         process.error = message.value;
+        process.answerIsCertain = !workloadHasRun_;
         if (!message.descriptors.empty() && isSeccompListener(message.descriptors.front())) {
             process.listener = std::move(message.descriptors.front());
         }

@@ -19,6 +19,8 @@ struct JailedProcess {
     /// Started, or why not. None if the sandbox ended first.
     std::optional<jail::MessageType> answer;
     int error = 0;
+    /// The answer came before any code of the workload's had run, so it is the init's own.
+    bool answerIsCertain = false;
     /// Where its denied calls arrive.
     Fd listener;
 
@@ -36,6 +38,7 @@ public:
 
     std::shared_ptr<JailedProcess> start(const ProcessSpec& process, const std::array<Fd, 3>& streams);
     void signal(const JailedProcess& process, int number);
+    void signalAll(int number) { channel_.send(jail::MessageType::SignalAll, 0, number); }
     /// A new TCP socket of the sandbox's network.
     Task<Fd> socket(int family);
 
@@ -43,7 +46,8 @@ public:
     void kill();
     [[nodiscard]] int pidfd() const { return pidfd_.get(); }
     [[nodiscard]] bool isDead() const { return dead_.isSet(); }
-    /// Ends when no process of the sandbox is left. False if the time ran out first.
+    /// These end when no process of the sandbox is left. False if the time ran out first.
+    Task<> dies() { return dead_.wait(); }
     Task<bool> diesWithin(Clock::duration limit) { return dead_.waitFor(limit); }
     /// Await it before destruction.
     Task<> close();
@@ -66,6 +70,7 @@ private:
     std::optional<std::uint64_t> network_;
     std::map<std::uint32_t, std::shared_ptr<JailedProcess>> processes_;
     std::uint32_t started_ = 0;
+    bool workloadHasRun_ = false;
     std::map<int, SocketStock> stocks_;
     AsyncEvent delivered_;
     AsyncEvent dead_;

@@ -37,6 +37,10 @@ bool hasNestedHostMount(const JailSpec& spec) {
 
 } // namespace
 
+bool writesToDisk(const JailSpec& spec) {
+    return std::ranges::any_of(spec.root, [](const RootEntry& entry) { return entry.onDisk || isKeptHome(entry); });
+}
+
 std::string newId() {
     std::uint64_t bits = 0;
     checked(::getrandom(&bits, sizeof bits, 0), "draw an id");
@@ -46,29 +50,32 @@ std::string newId() {
 Jail::Jail(LaunchContext context, Blueprint blueprint, std::string description)
     : context_(context), blueprint_(std::move(blueprint)), description_(std::move(description)) {}
 
-Task<> Jail::prepare(std::string name, std::vector<OverlayPlan> overlays) {
-    Task<> work = assemble(std::move(name), std::move(overlays));
+Task<> Jail::prepare(std::string name, WorkspaceMount mount) {
+    mount_ = std::move(mount);
+    Task<> work = assemble(std::move(name));
     ready_ = co_await finishesWithin(preparationLimit, std::move(work));
     if (!ready_) {
         throw Error("the sandbox was not ready within two minutes", "check that no mounted file system hangs");
     }
 }
 
-Task<> Jail::assemble(std::string name, std::vector<OverlayPlan> overlays) {
+Task<> Jail::assemble(std::string name) {
     co_await startSpawner();
     // The spawner builds the root meanwhile, and starts nothing before it is told to.
     if (const auto& planned = blueprint_.cgroup) {
         const cgroup::Limits limits{planned->memoryBytes, planned->tasks, planned->cpus};
         cgroup_ = co_await context_.cgroups.enclose(spawner_->pid(), name, description_, limits);
     }
-    co_await collectRoot(std::move(overlays));
+    co_await collectRoot();
     co_await launch();
 }
 
 Task<> Jail::startSpawner() {
     complaints_ = memoryFile("");
     const Fd theirs = spawnerChannel_.open(context_.loop);
-    spawnerChannel_.send(jail::MessageType::Build, 0, 0, {jail::writeDocument(blueprint_.jail).get()});
+    const Fd spec = jail::writeDocument(blueprint_.jail);
+    spawnerChannel_.send(jail::MessageType::Build, 0, 0,
+                         mount_.lock ? std::vector{spec.get(), mount_.lock.get()} : std::vector{spec.get()});
     auto spawn = [&] {
         spawner_.emplace(SpawnOptions{.command = {installation::helper("sandboxd-spawner")},
                                       .environment = std::vector<std::string>(),
@@ -78,10 +85,10 @@ Task<> Jail::startSpawner() {
             filter_ = seccomp::filterFor(blueprint_.filter->syscalls, blueprint_.filter->hideGroups);
         }
     };
-    co_await context_.quick.run(spawn);
+    co_await context_.workers.run(spawn);
 }
 
-Task<> Jail::collectRoot(std::vector<OverlayPlan> overlays) {
+Task<> Jail::collectRoot() {
     while (true) {
         auto message = co_await spawnerChannel_.next();
         if (!message) {
@@ -91,6 +98,10 @@ Task<> Jail::collectRoot(std::vector<OverlayPlan> overlays) {
         if (message->type == jail::MessageType::Built) {
             co_return;
         }
+        if (message->type == jail::MessageType::Uncapped) {
+            uncapped_ = SystemError(message->value, "limit the number of namespaces that the sandbox may make").what();
+            continue;
+        }
         const RootEntry& entry = blueprint_.jail.root.at(message->subject);
         if (message->type == jail::MessageType::ViewSkipped) {
             notices_.push_back(entry.source + " is left empty: its file system cannot be shown through an overlay");
@@ -99,16 +110,23 @@ Task<> Jail::collectRoot(std::vector<OverlayPlan> overlays) {
         } else {
             storage_[entry.inside] = std::move(message->descriptors.at(0));
         }
+        if (entry.kind == EntryKind::Overlay) {
+            mount_.workspace->adopt(entry.inside, duplicate(storage(entry.inside)));
+        }
         if (message->type == jail::MessageType::CopyWanted) {
-            const OverlayPlan& overlay = *std::ranges::find(overlays, entry.inside, &OverlayPlan::inside);
-            auto copy = [&] { return files::copyForOverlay(overlay.host, storage(entry.inside), overlay.hidden); };
-            auto baseline = co_await context_.bulk.run(copy);
-            baselines_[entry.inside] = std::move(baseline);
-            notices_.push_back(entry.source + " was copied, since no overlay can be mounted on it; the copy counts "
-                                              "towards filesystem.maxWorkspaceMb");
-            spawnerChannel_.send(jail::MessageType::Copied);
+            co_await fillWithCopy(entry);
         }
     }
+}
+
+Task<> Jail::fillWithCopy(const RootEntry& entry) {
+    const Workers::StoppableJob copy = [&](const std::stop_token& stop) {
+        mount_.workspace->fillWithCopy(entry.inside, stop);
+    };
+    co_await context_.workers.runStoppable(copy);
+    notices_.push_back(entry.source + " was copied, since no overlay can be mounted on it; the copy counts "
+                                      "towards filesystem.maxWorkspaceMb");
+    spawnerChannel_.send(jail::MessageType::Copied);
 }
 
 Task<> Jail::launch() {
@@ -143,6 +161,10 @@ Task<> Jail::launch() {
         // For a file that was replaced before anybody watched.
         spawnerChannel_.send(jail::MessageType::CoverAgain, 0, 0, {ready->descriptors.at(0).get()});
     }
+    if (writesToDisk(blueprint_.jail)) {
+        processes_ = openFile(fmt::format("/proc/{}/root/proc", pid), O_RDONLY | O_DIRECTORY);
+    }
+    setUpCpuUsec_ = counters().cpuUsageUsec.value_or(0);
     terminals_ = std::move(ready->descriptors.at(1));
     init_ = std::make_unique<InitLink>(context_.loop, std::move(channel), std::move(ready->descriptors.at(0)),
                                        ready->descriptors.at(2).get());
@@ -170,13 +192,15 @@ Task<> Jail::dismantle() {
     }
     spawnerChannel_.close();
     // The last holder of a mount pays for freeing it.
-    auto held = std::make_optional(
-        std::tuple(std::exchange(storage_, {}), std::move(mountTable_), std::move(terminals_), std::move(egress_)));
+    auto held =
+        std::make_optional(std::tuple(std::exchange(storage_, {}), std::move(mountTable_), std::move(terminals_),
+                                      std::move(egress_), std::move(processes_), std::move(mount_.workspace)));
     auto release = [&] {
         spawner_.reset();
         held.reset();
+        mount_.lock.reset();
     };
-    co_await context_.quick.run(release);
+    co_await context_.workers.run(release);
     if (const auto cgroup = std::move(cgroup_)) {
         co_await cgroup->remove();
     }
@@ -190,15 +214,23 @@ int Jail::storage(const SandboxPath& inside) const {
     return found->second.get();
 }
 
-std::shared_ptr<const files::CopyBaseline> Jail::baseline(const SandboxPath& inside) const {
-    const auto found = baselines_.find(inside);
-    return found == baselines_.end() ? nullptr : found->second;
+bool Jail::isScratchFull() const {
+    const auto inMemory = std::ranges::find_if(blueprint_.jail.root, [this](const RootEntry& entry) {
+        return entry.layer.empty() && storage_.contains(entry.inside);
+    });
+    struct statfs usage{};
+    return inMemory != blueprint_.jail.root.end() && ::fstatfs(storage(inMemory->inside), &usage) == 0 &&
+           (usage.f_bavail == 0 || usage.f_ffree == 0);
 }
 
-bool Jail::isScratchFull() const {
-    struct statfs usage{};
-    return !storage_.empty() && ::fstatfs(storage_.begin()->second.get(), &usage) == 0 &&
-           (usage.f_bavail == 0 || usage.f_ffree == 0);
+Task<std::optional<DiskUse>> Jail::measure() {
+    spawnerChannel_.send(jail::MessageType::Measure, 0, 0, {processes_.get()});
+    const auto answer = co_await spawnerChannel_.next();
+    std::optional<DiskUse> use;
+    if (answer && answer->value >= 0) {
+        use = {std::uint64_t{answer->subject} << 20U, static_cast<std::uint64_t>(answer->value) << 20U};
+    }
+    co_return use;
 }
 
 cgroup::Counters Jail::counters() const {
@@ -207,6 +239,9 @@ cgroup::Counters Jail::counters() const {
         if (*tasks) {
             **tasks -= std::min(**tasks, helperTasks(blueprint_.jail.runtime));
         }
+    }
+    if (counters.cpuUsageUsec) {
+        *counters.cpuUsageUsec -= std::min(*counters.cpuUsageUsec, setUpCpuUsec_);
     }
     return counters;
 }

@@ -5,21 +5,38 @@
 #include "daemon/launch/init_link.hpp"
 #include "daemon/plan/plan.hpp"
 #include "daemon/seccomp/filter.hpp"
-#include "daemon/workspace/copy_baseline.hpp"
+#include "daemon/workspace/workspace.hpp"
 
 namespace sandboxd {
 
 struct LaunchContext {
     Loop& loop;
-    /// For what blocks briefly, and is on a run's clock.
-    Workers& quick;
-    /// For what comes before a start, and takes as long as a tree is large.
-    Workers& bulk;
+    Workers& workers;
     cgroup::Cgroups& cgroups;
 };
 
+/// A directory on disk that is no part of the workspace.
+inline bool isKeptHome(const RootEntry& entry) {
+    return !entry.onDisk && !entry.layer.empty();
+}
+/// Whether any of its files are kept on disk.
+bool writesToDisk(const JailSpec& spec);
+
 /// 12 random hexadecimal digits.
 std::string newId();
+
+/// A workspace that is ready to be mounted.
+struct WorkspaceMount {
+    std::shared_ptr<files::Workspace> workspace;
+    /// On disk. The jail holds it until its mounts are gone.
+    Fd lock;
+};
+
+/// What a sandbox has on disk, in bytes.
+struct DiskUse {
+    std::uint64_t workspace = 0;
+    std::uint64_t keptHome = 0;
+};
 
 /// One sandbox's spawner, cgroup, root and init, made from a blueprint and confirmed. It is used once.
 class Jail {
@@ -27,7 +44,8 @@ public:
     Jail(LaunchContext context, Blueprint blueprint, std::string description);
 
     /// Ends when the init waits for its first command. Throws Error. `name` is the cgroup's.
-    Task<> prepare(std::string name, std::vector<OverlayPlan> overlays = {});
+    /// `mount` is needed for an overlay, and for storage on disk.
+    Task<> prepare(std::string name, WorkspaceMount mount = {});
     /// Await it before destruction, whether or not `prepare` succeeded.
     Task<> dismantle();
 
@@ -37,18 +55,24 @@ public:
     [[nodiscard]] InitLink& init() { return *init_; }
     [[nodiscard]] const std::shared_ptr<const seccomp::Filter>& filter() const { return filter_; }
     [[nodiscard]] const std::vector<std::string>& notices() const { return notices_; }
+    /// Why the sandbox's namespaces could not be limited in number, if so.
+    [[nodiscard]] const std::optional<std::string>& uncapped() const { return uncapped_; }
 
     /// The directory behind a scratch path or an overlay's changes. It stays readable when the sandbox has ended.
     [[nodiscard]] int storage(const SandboxPath& inside) const;
-    /// Given where a copy stands in for the overlay.
-    [[nodiscard]] std::shared_ptr<const files::CopyBaseline> baseline(const SandboxPath& inside) const;
+    /// Of the scratch in memory.
     [[nodiscard]] bool isScratchFull() const;
+    /// Walks the files on disk, and those that were deleted while open. None if the walk was thrown off by their
+    /// moving. One call at a time.
+    Task<std::optional<DiskUse>> measure();
+    /// The sandbox's /proc. Only a sandbox with files on disk has it open.
+    [[nodiscard]] int processes() const { return processes_.get(); }
     /// Empty without an egress socket.
     Fd takeEgressListener() { return std::move(egress_); }
     /// The sandbox's /dev/pts.
     [[nodiscard]] int terminals() const { return terminals_.get(); }
 
-    /// The workload's own: our helpers are not counted. Empty without a cgroup.
+    /// The workload's own: our helpers and their set-up are not counted. Empty without a cgroup.
     [[nodiscard]] cgroup::Counters counters() const;
     /// Replacing a file on the host lifts whatever is mounted on it in a sandbox.
     [[nodiscard]] bool mountsChanged();
@@ -56,9 +80,10 @@ public:
     Task<> keepCovered();
 
 private:
-    Task<> assemble(std::string name, std::vector<OverlayPlan> overlays);
+    Task<> assemble(std::string name);
     Task<> startSpawner();
-    Task<> collectRoot(std::vector<OverlayPlan> overlays);
+    Task<> collectRoot();
+    Task<> fillWithCopy(const RootEntry& entry);
     Task<> launch();
     [[noreturn]] void fail() const;
 
@@ -67,6 +92,8 @@ private:
     std::string description_;
     std::shared_ptr<const seccomp::Filter> filter_;
     std::vector<std::string> notices_;
+    std::optional<std::string> uncapped_;
+    WorkspaceMount mount_;
 
     std::optional<Process> spawner_;
     AsyncChannel spawnerChannel_;
@@ -75,11 +102,12 @@ private:
     std::unique_ptr<cgroup::Cgroup> cgroup_;
     std::unique_ptr<InitLink> init_;
     bool ready_ = false;
+    std::uint64_t setUpCpuUsec_ = 0;
 
     std::map<SandboxPath, Fd> storage_;
-    std::map<SandboxPath, std::shared_ptr<const files::CopyBaseline>> baselines_;
     Fd egress_;
     Fd terminals_;
+    Fd processes_;
     /// It also holds the mount namespace, so that tearing that down is on nobody's clock.
     Fd mountTable_;
     /// A second one for the loop, since looking at a table takes the news of its change.

@@ -15,9 +15,9 @@ namespace {
 constexpr auto clientsLead = std::chrono::milliseconds(1);
 constexpr auto idleLimit = std::chrono::seconds(30);
 
-/// An overlay remembers what it once saw of the host, and a copy is of one moment.
+/// An overlay remembers what it once saw of the host, and a copy is of one moment. Files on disk are one sandbox's.
 bool canWait(const Blueprint& blueprint) {
-    return std::ranges::none_of(blueprint.jail.root, [](const RootEntry& entry) {
+    return !writesToDisk(blueprint.jail) && std::ranges::none_of(blueprint.jail.root, [](const RootEntry& entry) {
         return entry.kind == EntryKind::Overlay || entry.kind == EntryKind::View;
     });
 }
@@ -30,9 +30,11 @@ Task<> takeDown(std::shared_ptr<Jail> jail) {
 } // namespace
 
 struct Pool::Slot {
-    Slot(Loop& loop, std::shared_ptr<Jail> made) : jail(std::move(made)), settled(loop), left(loop) {}
+    Slot(Loop& loop, std::shared_ptr<Jail> made) : jail(std::move(made)), wanted(loop), settled(loop), left(loop) {}
 
     std::shared_ptr<Jail> jail;
+    /// A run waits for it.
+    AsyncEvent wanted;
     /// Its preparation is over, for better or worse.
     AsyncEvent settled;
     AsyncEvent left;
@@ -55,14 +57,15 @@ Task<std::shared_ptr<Jail>> Pool::take(const Blueprint& blueprint, const std::st
     if (found != slots_.end()) {
         const std::shared_ptr<Slot> slot = std::move(*found);
         slots_.erase(found);
-        slot->taken = true;
-        slot->left.set();
+        slot->wanted.set();
+        const auto leave = [](Slot* left) { left->left.set(); };
+        const std::unique_ptr<Slot, decltype(leave)> claim(slot.get(), leave); // also if this task is cancelled
         co_await slot->settled.wait();
-        if (slot->jail->isAlive() && !slot->jail->mountsChanged()) {
+        slot->taken = slot->jail->isAlive() && !slot->jail->mountsChanged();
+        if (slot->taken) {
             ++info_.hits;
             co_return slot->jail;
         }
-        retire(slot->jail);
     }
     // The same policy and the same mount points, and yet another blueprint: something behind them has changed.
     dropIf([&](const Jail& jail) {
@@ -89,7 +92,7 @@ void Pool::replenish(const Jail& used) {
 }
 
 Task<> Pool::tend(std::shared_ptr<Slot> slot) {
-    co_await slot->left.waitFor(clientsLead);
+    co_await slot->wanted.waitFor(clientsLead);
     try {
         co_await slot->jail->prepare(newId());
     } catch (const std::exception& error) {
@@ -98,6 +101,9 @@ Task<> Pool::tend(std::shared_ptr<Slot> slot) {
     slot->settled.set();
     if (slot->jail->isAlive()) {
         co_await slot->left.waitFor(idleLimit);
+    }
+    if (slot->wanted.isSet()) {
+        co_await slot->left.wait();
     }
     if (!slot->taken) {
         slots_.remove(slot);

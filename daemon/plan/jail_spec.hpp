@@ -92,6 +92,9 @@ struct ProcessSpec {
 };
 BOOST_DESCRIBE_STRUCT(ProcessSpec, (), (command, environment, directory, terminal, builtin, umask))
 
+/// What a file counts for at least. An empty one still costs an inode, which no size counts.
+inline constexpr std::uint64_t leastBytesPerFile = 2048;
+
 inline constexpr const char* sandboxHostName = "sandbox";
 inline constexpr const char* cgroupMountPoint = "/sys/fs/cgroup";
 

@@ -51,7 +51,8 @@ Policy appliedPolicy(const Job& job) {
 void planStorage(Plan& plan) {
     for (RootEntry& entry : plan.blueprint.jail.root) {
         const bool stored = entry.kind == EntryKind::Scratch || entry.kind == EntryKind::Overlay;
-        entry.onDisk = stored && plan.policy.filesystem.storage == Storage::Disk && entry.inside.string() != "/dev/shm";
+        entry.onDisk = stored && entry.layer.empty() && plan.policy.filesystem.storage == Storage::Disk &&
+                       entry.inside.string() != "/dev/shm";
     }
 }
 
@@ -148,6 +149,38 @@ Plan planExec(const Plan& sandbox, const CommandRequest& request) {
         plan.refusal = error.what();
     }
     return plan;
+}
+
+void planFileOperation(Plan& plan, std::vector<std::string> operation) {
+    const auto below = [](const HostPath& base, std::string_view path) {
+        return SandboxPath((base / path).lexically_normal().native());
+    };
+    // The operation follows no link, so those of our own making, such as /bin, are resolved here.
+    SandboxPath path = below(plan.process.directory.string(), operation.at(1));
+    for (const RootEntry& entry : plan.blueprint.jail.root) {
+        if (entry.kind == EntryKind::Link && !entry.writable && path.isWithin(entry.inside)) {
+            const std::string& link = entry.inside.string();
+            path = below(HostPath(link).parent_path() / entry.source, pathBelow(path.string(), link));
+        }
+    }
+    operation[1] = path.string();
+    plan.process.command = std::move(operation);
+    plan.process.builtin = true;
+    plan.process.environment.clear();
+    plan.outputCap.reset();
+    plan.caveats.emplace_back("the files that this command carries do not count as output, and are not recorded");
+}
+
+HostPath planDestination(Job job, const HostAbilities& abilities, const OwnPaths& own, HostFiles& files,
+                         const HostPath& destination) {
+    job.request.out = destination;
+    Plan plan{.policy = appliedPolicy(job)};
+    PlanBuilder builder{job, plan.policy, abilities, own, files, plan};
+    planControls(builder);
+    planSystemRoot(builder);
+    planMounts(builder);
+    planGuards(builder);
+    return plan.out.value();
 }
 
 } // namespace sandboxd

@@ -118,6 +118,9 @@ inline constexpr const char* realRootCaveat =
     "the daemon runs as root, so the workload owns root's files in whatever is "
     "mounted, and the kernel's limits for each user do not hold";
 
+/// Blanking a value such as "1" would only spoil the record.
+inline constexpr std::size_t shortestSecret = 4;
+
 inline constexpr const char* egressSocketPath = "/run/sandbox/egress.sock";
 inline constexpr const char* serviceSocketDirectory = "/run/sandbox/service";
 inline constexpr const char* serviceSocketName = "service.sock";
@@ -126,5 +129,14 @@ Plan makePlan(const Job& job, const HostAbilities& abilities, const OwnPaths& ow
 
 /// The plan of one more command in a live sandbox. Only the process, its secrets, its timeout and its cap differ.
 Plan planExec(const Plan& sandbox, const CommandRequest& request);
+
+/// Makes the plan of a command run one of the init's file operations instead. Its second word is a path, which may be
+/// relative. The files are no output of a workload's, so they are neither cut nor recorded.
+void planFileOperation(Plan& plan, std::vector<std::string> operation);
+
+/// Holds a place on the host to the rules of --out, for files that come out of the job's sandbox. Returns it resolved,
+/// or throws Error.
+HostPath planDestination(Job job, const HostAbilities& abilities, const OwnPaths& own, HostFiles& files,
+                         const HostPath& destination);
 
 } // namespace sandboxd

@@ -10,9 +10,6 @@
 namespace sandboxd {
 namespace {
 
-/// Blanking a value such as "1" would only spoil the record.
-constexpr std::size_t shortestSecret = 4;
-
 void setVariable(ProcessSpec& process, const std::string& name, const std::string& value) {
     std::erase_if(process.environment, [&](const std::string& entry) { return entry.starts_with(name + '='); });
     process.environment.push_back(name + '=' + value);

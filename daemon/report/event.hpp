@@ -23,8 +23,10 @@ struct Event {
     std::optional<evidence::NetworkEvent> egress;
     std::optional<evidence::Violation> violation;
     std::optional<std::uint64_t> dropped;
+    std::optional<std::string> sandbox;
 };
 BOOST_DESCRIBE_STRUCT(Event, (),
-                      (timestamp, type, runId, service, message, status, exitCode, state, egress, violation, dropped))
+                      (timestamp, type, runId, service, message, status, exitCode, state, egress, violation, dropped,
+                       sandbox))
 
 } // namespace sandboxd

@@ -25,7 +25,10 @@ constexpr std::size_t maxDenialsTold = 8;
 
 void recordExit(const Ending& ending, evidence::Record& record) {
     evidence::Result& result = record.result;
-    if (ending.execError) {
+    if (ending.startFailure) {
+        result.exitCode = exitRefused;
+        result.reason = *ending.startFailure;
+    } else if (ending.execError) {
         const bool missing = ending.execError == ENOENT;
         result.exitCode = missing ? exitNotFound : exitNotExecutable;
         result.reason = fmt::format("{}: {}", record.workload.command.front(),
@@ -95,8 +98,16 @@ void recordEnding(const Ending& ending, evidence::Record& record) {
         record.limits.effective.clear();
         return;
     }
-    recordExit(ending, record);
-    if (ending.timedOut) {
+    if (!ending.stop) {
+        recordExit(ending, record);
+    }
+    if (ending.stop) {
+        record.status = Status::Completed;
+        record.result.reason = *ending.stop;
+    } else if (ending.limit) {
+        record.status = Status::Failed;
+        record.result.reason = *ending.limit;
+    } else if (ending.timedOut) {
         record.status = Status::Timeout;
         record.result.reason = fmt::format("timed out after {} s (resources.timeoutSeconds, or --timeout)",
                                            record.limits.requested.timeoutSeconds.value_or(0));
@@ -112,7 +123,8 @@ void recordEnding(const Ending& ending, evidence::Record& record) {
 void explainEnding(const Ending& ending, RunResult& result) {
     const evidence::Result& recorded = result.evidence.result;
     result.exitCode = ending.timedOut ? exitTimeout : recorded.exitCode.value_or(exitRefused);
-    if (ending.refusal || ending.execError || ending.timedOut || ending.cancellation) {
+    if (ending.refusal || ending.startFailure || ending.execError || ending.limit || ending.timedOut ||
+        ending.cancellation) {
         result.errors.push_back(recorded.reason);
     }
     tellViolations(result.exitCode != 0, result);

@@ -20,19 +20,27 @@ struct RunResult {
     std::optional<std::string> stdout_;
     std::optional<std::string> stderr_;
     evidence::Record evidence;
+    /// The command still runs, and `evidence` is its record so far.
+    std::optional<bool> detached;
 };
-BOOST_DESCRIBE_STRUCT(RunResult, (), (runId, exitCode, errors, notices, stdout_, stderr_, evidence))
+BOOST_DESCRIBE_STRUCT(RunResult, (), (runId, exitCode, errors, notices, stdout_, stderr_, evidence, detached))
 
 struct Ending {
     /// Why nothing was started.
     std::optional<std::string> refusal;
     /// The errno of a command that could not be executed.
     std::optional<int> execError;
+    /// Why the init says that it started nothing, when code had run already that may be speaking for it.
+    std::optional<std::string> startFailure;
     /// As from wait(2). None if the workload went down with its sandbox.
     std::optional<int> waitStatus;
     bool timedOut = false;
     /// Who or what ended it.
     std::optional<std::string> cancellation;
+    /// The watched limit for which the daemon ended the sandbox.
+    std::optional<std::string> limit;
+    /// How a sandbox that has no command of its own was stopped.
+    std::optional<std::string> stop;
     /// What the daemon owed after the end, and could not do.
     std::vector<std::string> failures;
 };

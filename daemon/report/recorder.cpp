@@ -1,8 +1,14 @@
 #include "daemon/report/recorder.hpp"
 
+#include "common/evidence/sha256.hpp"
+#include "common/sys/error.hpp"
 #include "common/sys/installation.hpp"
 #include "common/text/text.hpp"
+#include "daemon/evidence/ledger.hpp"
 #include "daemon/launch/jail.hpp"
+#include "daemon/loop/log.hpp"
+#include "daemon/loop/workers.hpp"
+#include "daemon/plan/describe.hpp"
 #include "daemon/report/event_hub.hpp"
 
 #include <algorithm>
@@ -22,22 +28,107 @@ evidence::HostInfo thisHost() {
     return {.os = "linux", .architecture = names.machine, .kernel = names.release};
 }
 
+evidence::WorkloadInfo workloadOf(const Job& job) {
+    evidence::WorkloadInfo info{.id = job.request.name ? "sandbox" : "command",
+                                .path = job.request.workload.value_or(job.request.cwd.value_or("")),
+                                .command = job.request.command};
+    if (job.service) {
+        info.id = job.service->id;
+    } else if (job.workload) {
+        info.id = job.workload->id;
+        info.risk = job.workload->risk;
+        info.expected = job.workload->expected ? nameOf(job.workload->expected->outcome) : "";
+    }
+    return info;
+}
+
 } // namespace
 
-Recorder::Recorder(EventHub& events)
-    : events_(events),
+Recorder::Recorder(ReportContext context, bool ledgered)
+    : context_(context),
+      ledgered_(ledgered),
       record_{.runId = newId(),
               .timestamp = timestampOf(),
               .host = thisHost(),
-              .integrity = {.runnerVersion = std::string(installation::version())}} {}
+              .integrity = {.policySha256 = sha256Hex(""),
+                            .workloadSha256 = sha256Hex(""),
+                            .runnerVersion = std::string(installation::version())}} {}
 
-void Recorder::blank(const std::vector<Secret>& secrets) {
-    for (const Secret& secret : secrets) {
-        if (std::ranges::count(secrets_, secret.reveal(), &Secret::reveal) == 0) {
-            secrets_.push_back(secret);
-        }
+void Recorder::enter(const Recorder& sandbox) {
+    record_.parentRunId = sandbox.record_.runId;
+    record_.sandbox = sandbox.record_.sandbox;
+    redactor_ = sandbox.redactor_;
+}
+
+void Recorder::adoptPlan(const Job& job, const Plan& plan, const HostAbilities& abilities) {
+    const Finding& runtime = abilities.runtime(job.request.runtime);
+    redactor_.add(plan.secrets);
+    record_.runtime = {job.request.runtime, runtime.mechanism.value_or(""), runtime.works};
+    record_.workload = workloadOf(job);
+    record_.integrity.policySha256 = sha256Hex(policyToJsonText(plan.policy));
+    record_.integrity.workloadSha256 = sha256Hex(redactor_.redact(shellWords(job.request.command)));
+    recordPlan(job, plan, record_);
+    opening_ = plan.notices;
+    if (plan.refusal) {
+        throw Error(*plan.refusal);
     }
-    redactor_ = evidence::Redactor(secrets_);
+}
+
+evidence::Record Recorder::snapshot() const {
+    evidence::Record copy = record_;
+    redactor_.redact(copy);
+    return copy;
+}
+
+Task<> Recorder::begin() {
+    auto note = [this, begun = snapshot()] { context_.ledger.begin(begun); };
+    if (ledgered_) {
+        co_await context_.ledgerThread.run(note);
+    }
+    opening_.insert(opening_.end(), told_.begin(), told_.end());
+    told_.clear();
+}
+
+Task<RunResult> Recorder::conclude(Ending& ending) {
+    RunResult result{.runId = record_.runId, .notices = told_, .evidence = record_};
+    evidence::Record& record = result.evidence;
+    recordEnding(ending, record);
+    redactor_.redact(record);
+    try {
+        auto append = [&] { context_.ledger.append(record); };
+        if (ledgered_) {
+            co_await context_.ledgerThread.run(append);
+        }
+    } catch (const std::exception& error) {
+        log::warn("run {} is in no ledger: {}", record.runId, error.what());
+        record.integrity.signatureUnavailable = error.what();
+        ending.failures.push_back(fmt::format("the run's record could not be stored: {}", error.what()));
+    }
+    explainEnding(ending, result);
+    log::debug("run {} under {}: {}", record.runId, record.policy.id, record.result.reason);
+    publish({.type = EventType::Exit,
+             .message = record.result.reason,
+             .status = record.status,
+             .exitCode = record.result.exitCode});
+    co_return result;
+}
+
+void Recorder::tell(const std::string& notice) {
+    record_.notices.push_back(notice);
+    told_.push_back(notice);
+}
+
+void Recorder::noteLimitHits(const ResourcePolicy& limits, const cgroup::Counters& now,
+                             const cgroup::Counters& before) {
+    if (now.oomKills.value_or(0) > before.oomKills.value_or(0)) {
+        noteViolation({Control::Memory, "allocate", fmt::format("{} MB", limits.memoryMb), "killed",
+                       now.oomKills.value_or(0) - before.oomKills.value_or(0), "a higher resources.memoryMb"});
+    }
+    if (now.taskLimitHits.value_or(0) > before.taskLimitHits.value_or(0)) {
+        noteViolation({Control::Processes, "fork", fmt::format("{} tasks", limits.processes), "denied",
+                       now.taskLimitHits.value_or(0) - before.taskLimitHits.value_or(0),
+                       "a higher resources.processes"});
+    }
 }
 
 void Recorder::noteViolation(evidence::Violation violation) {
@@ -66,7 +157,8 @@ void Recorder::noteDeniedCall(std::string_view name) {
 void Recorder::noteEgress(evidence::NetworkEvent event, const std::string& allowWith) {
     event.target = redactor_.redact(event.target);
     event.reason = redactor_.redact(event.reason);
-    if (events_.hasReaders()) {
+    // For a command in a sandbox, the sandbox's own recorder has published it.
+    if (context_.events.hasReaders() && !record_.parentRunId) {
         publish({.type = EventType::Egress,
                  .message = fmt::format("{} {}: {}", event.allowed ? "allowed" : "refused", event.target, event.reason),
                  .egress = event});
@@ -83,11 +175,12 @@ void Recorder::noteEgress(evidence::NetworkEvent event, const std::string& allow
 }
 
 void Recorder::publish(Event event) const {
-    if (events_.hasReaders()) {
+    if (context_.events.hasReaders()) {
         event.runId = record_.runId;
         event.service = record_.service;
+        event.sandbox = record_.sandbox;
         event.message = redactor_.redact(event.message);
-        events_.publish(std::move(event));
+        context_.events.publish(std::move(event));
     }
 }
 
@@ -102,7 +195,9 @@ std::string describeViolation(const evidence::Violation& violation) {
         text = fmt::format("a new process or thread was refused{} at the limit of {}", times, violation.target);
         break;
     case Control::Filesystem:
-        text = fmt::format("the workspace was full at the limit of {}", violation.target);
+        text = violation.target == diskTarget
+                   ? "the disk that holds the workspace was nearly full"
+                   : fmt::format("the workspace was full at the limit of {}", violation.target);
         break;
     case Control::Output:
         text = fmt::format("{} was cut at the limit on output", violation.target);

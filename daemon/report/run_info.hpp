@@ -24,7 +24,11 @@ struct RunInfo : Usage {
     std::vector<std::uint16_t> ports;
     std::uint64_t uptimeSeconds = 0;
     std::vector<Control> missingControls;
+    /// The named sandbox that it runs in.
+    std::optional<std::string> sandbox;
+    bool detached = false;
 };
-BOOST_DESCRIBE_STRUCT(RunInfo, (Usage), (runId, state, policy, command, ports, uptimeSeconds, missingControls))
+BOOST_DESCRIBE_STRUCT(RunInfo, (Usage),
+                      (runId, state, policy, command, ports, uptimeSeconds, missingControls, sandbox, detached))
 
 } // namespace sandboxd

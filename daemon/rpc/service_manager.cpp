@@ -21,7 +21,7 @@ void stopping() {
     ::sd_notify(0, "STOPPING=1");
 }
 
-Task<> watchdog() {
+Task<> watchdog(std::function<Task<>()> work) {
     std::uint64_t limit = 0;
     if (::sd_watchdog_enabled(0, &limit) <= 0) {
         co_return;
@@ -30,6 +30,7 @@ Task<> watchdog() {
     while (true) {
         ::sd_notify(0, "WATCHDOG=1");
         co_await sleepFor(period);
+        co_await work();
     }
 }
 

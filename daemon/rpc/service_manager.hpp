@@ -2,6 +2,7 @@
 
 #include "daemon/loop/task.hpp"
 
+#include <functional>
 #include <string_view>
 
 // What the daemon tells systemd. Without systemd, none of these does anything.
@@ -12,7 +13,7 @@ void ready();
 void status(std::string_view text);
 void stopping();
 
-/// Shows from the loop that the loop still turns, until it is cancelled. Ends at once where no watchdog is set.
-Task<> watchdog();
+/// Feeds the watchdog each time that `work` has got done, until it is cancelled. Ends at once where none is set.
+Task<> watchdog(std::function<Task<>()> work);
 
 } // namespace sandboxd::service_manager

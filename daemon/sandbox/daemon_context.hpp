@@ -1,35 +1,30 @@
 #pragma once
 
-#include "daemon/changes/change_store.hpp"
 #include "daemon/launch/jail.hpp"
+#include "daemon/report/recorder.hpp"
 
 namespace sandboxd {
 
-class EventHub;
 class HostProbe;
 class Pool;
+class SandboxNames;
 
-namespace evidence {
-class Ledger;
+namespace files {
+class ChangeStore;
 }
 namespace net {
 class Uplink;
 }
 
-/// What all runs share. The daemon owns each of these, and outlives every run.
-struct DaemonContext : LaunchContext {
+/// What all sandboxes share. The daemon owns each of these, and outlives every sandbox.
+struct DaemonContext : LaunchContext, ReportContext {
     const PolicyCatalog& catalog;
     const OwnPaths& own;
     HostProbe& host;
     Pool& pool;
     net::Uplink& uplink;
     files::ChangeStore& changes;
-    evidence::Ledger& ledger;
-    /// The only thread that may call the ledger.
-    Workers& ledgerThread;
-    EventHub& events;
-    /// For what runs leave behind, which must not hold up those that start.
-    Workers& harvests;
+    SandboxNames& names;
 };
 
 } // namespace sandboxd

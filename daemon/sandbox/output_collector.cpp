@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <fcntl.h>
-#include <fmt/format.h>
 
 namespace sandboxd {
 namespace {
@@ -22,62 +21,57 @@ Fd openOut(const HostPath& out) {
 /// The size of a directory on tmpfs grows by this with each entry, "." and ".." included.
 constexpr off_t tmpfsEntryBytes = 20;
 
+/// `part` returns notices.
+template <typename Part>
+void attempt(OutputCollector::Findings& findings, Part part) {
+    try {
+        std::ranges::copy(part(), std::back_inserter(findings.notices));
+    } catch (const std::exception& error) {
+        findings.failures.emplace_back(error.what());
+    }
+}
+
 } // namespace
 
-OutputCollector::OutputCollector(const Plan& plan) : plan_(plan), out_(plan.out ? openOut(*plan.out) : Fd()) {
+OutputCollector::OutputCollector(const Plan& plan) : out_(plan.out ? openOut(*plan.out) : Fd()) {
     if (plan.audited) {
         audit_ = std::make_unique<files::GitAudit>(*plan.audited, files::findGitLayout(*plan.audited));
     }
 }
 
-bool OutputCollector::hasWork(const Jail& jail) const {
-    return audit_ || !plan_.overlays.empty() ||
-           (plan_.output && statOf(jail.storage(*plan_.output)).st_size != 2 * tmpfsEntryBytes);
+bool OutputCollector::hasArtifacts(const Plan& plan, const Jail& jail) {
+    return plan.output && (plan.policy.filesystem.storage == Storage::Disk ||
+                           statOf(jail.storage(*plan.output)).st_size != 2 * tmpfsEntryBytes);
 }
 
-void OutputCollector::gatherArtifacts(const Jail& jail, Yield& yield) const {
-    if (!plan_.output) {
-        return;
-    }
-    files::Artifacts found =
-        files::collectArtifacts(jail.storage(*plan_.output), out_.get(), plan_.blueprint.jail.scratchBytes);
-    yield.artifacts = std::move(found.listed);
-    yield.omittedArtifacts = found.omitted;
-    std::ranges::move(found.notices, std::back_inserter(yield.notices));
-    if (found.incomplete && plan_.out) {
-        throw Error("not every file could be copied to " + plan_.out->native());
+void OutputCollector::audit(Findings& findings) {
+    if (audit_) {
+        attempt(findings, [&] { return audit_->finish(); });
     }
 }
 
-void OutputCollector::saveChanges(const Jail& jail, files::ChangeStore& changes, const std::string& runId,
-                                  Yield& yield) const {
-    std::vector<files::OverlayOutcome> outcomes;
-    outcomes.reserve(plan_.overlays.size());
-    for (const OverlayPlan& overlay : plan_.overlays) {
-        outcomes.push_back({overlay.host, jail.storage(overlay.inside), jail.baseline(overlay.inside), overlay.hidden,
-                            overlay.sensitive});
-    }
-    if (const std::uint64_t count = outcomes.empty() ? 0 : changes.save(runId, started_, outcomes, &yield.notices)) {
-        yield.notices.push_back(fmt::format("{} for review: sandboxctl changes diff {}, then apply or discard",
-                                            count == 1 ? "1 change waits" : fmt::format("{} changes wait", count),
-                                            runId));
-    }
-}
-
-OutputCollector::Yield OutputCollector::gather(const Jail& jail, files::ChangeStore& changes,
-                                               const std::string& runId) {
-    Yield yield;
-    const auto attempt = [&](const auto& part) {
-        try {
-            part();
-        } catch (const std::exception& error) {
-            yield.failures.emplace_back(error.what());
+void OutputCollector::gatherArtifacts(const Plan& plan, const Jail& jail, Findings& findings) const {
+    attempt(findings, [&] {
+        files::Artifacts found =
+            files::collectArtifacts(jail.storage(plan.output.value()), out_.get(), plan.blueprint.jail.scratchBytes);
+        findings.artifacts = std::move(found.listed);
+        findings.omittedArtifacts = found.omitted;
+        if (found.incomplete && plan.out) {
+            findings.failures.push_back("not every file could be copied to " + plan.out->native());
         }
-    };
-    attempt([&] { yield.notices = audit_ ? audit_->finish() : std::vector<std::string>(); });
-    attempt([&] { gatherArtifacts(jail, yield); });
-    attempt([&] { saveChanges(jail, changes, runId, yield); });
-    return yield;
+        return std::move(found.notices);
+    });
+}
+
+void OutputCollector::release(files::ChangeStore& store, files::Workspace& workspace, Findings& findings) {
+    attempt(findings, [&] {
+        files::ChangeStore::Released released = store.release(workspace);
+        if (released.files != 0) {
+            findings.changes = {released.files, released.digest};
+        }
+        return std::move(released.notices);
+    });
+    workspace.releaseDirectories();
 }
 
 } // namespace sandboxd

@@ -7,33 +7,34 @@
 
 namespace sandboxd {
 
-/// What a run leaves in files: its artifacts, its overlays' changes, and whatever it did to a writable repository.
-/// Its calls block.
+/// What a sandbox leaves in files: its artifacts, its pending changes, and whatever it did to a writable repository.
+/// Its calls block, and in each of them one part that fails does not keep the others from being done.
 class OutputCollector {
 public:
-    struct Yield {
+    struct Findings {
         std::vector<evidence::Artifact> artifacts;
         std::uint64_t omittedArtifacts = 0;
+        std::optional<evidence::ChangesInfo> changes;
         std::vector<std::string> notices;
         std::vector<std::string> failures;
     };
 
-    /// Made before the run, so that nothing that the workload does can redirect --out.
+    OutputCollector() = default;
+    /// Made before the start, so that nothing that the workload does can redirect --out.
     explicit OutputCollector(const Plan& plan);
 
-    /// Whether there is anything to prepare, or to gather from `jail`. These two do not block.
+    /// Whether there is anything to prepare, or to gather from `jail`. These three do not block.
     static bool needsPreparing(const Plan& plan) { return plan.out || plan.audited; }
-    [[nodiscard]] bool hasWork(const Jail& jail) const;
+    static bool hasArtifacts(const Plan& plan, const Jail& jail);
+    [[nodiscard]] bool audits() const { return audit_ != nullptr; }
 
-    /// Once every process is dead. One part that fails does not keep the others from being done.
-    Yield gather(const Jail& jail, files::ChangeStore& changes, const std::string& runId);
+    /// Disarms what was planted in the repository since the last call.
+    void audit(Findings& findings);
+    /// Once every process is dead.
+    void gatherArtifacts(const Plan& plan, const Jail& jail, Findings& findings) const;
+    static void release(files::ChangeStore& store, files::Workspace& workspace, Findings& findings);
 
 private:
-    void gatherArtifacts(const Jail& jail, Yield& yield) const;
-    void saveChanges(const Jail& jail, files::ChangeStore& changes, const std::string& runId, Yield& yield) const;
-
-    const Plan& plan_;
-    std::chrono::system_clock::time_point started_ = std::chrono::system_clock::now();
     Fd out_;
     std::unique_ptr<files::GitAudit> audit_;
 };

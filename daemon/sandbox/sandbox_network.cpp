@@ -33,7 +33,7 @@ Task<Fd> dialInside(Loop& loop, std::shared_ptr<Jail> jail, std::uint16_t port) 
 }
 
 Task<> SandboxNetwork::connect(const DaemonContext& context, const Policy& policy, const NetworkPlan& plan,
-                               std::shared_ptr<Jail> jail, Recorder& recorder) {
+                               std::shared_ptr<Jail> jail, net::Egress::Observer observer) {
     Loop& loop = context.loop;
     for (const PortMapping port : plan.published) {
         forwarders_.emplace_back(loop, listenForPublishing(port.host),
@@ -43,10 +43,7 @@ Task<> SandboxNetwork::connect(const DaemonContext& context, const Policy& polic
     if (!socket && plan.hostPorts.empty() && plan.credentials.empty()) {
         co_return;
     }
-    net::Egress& egress = egress_.emplace(
-        loop, context.uplink, policy, [&recorder](const evidence::NetworkEvent& event, const std::string& allowWith) {
-            recorder.noteEgress(event, allowWith);
-        });
+    net::Egress& egress = egress_.emplace(loop, context.uplink, policy, std::move(observer));
     if (socket) {
         egress.serveConnect(std::move(socket));
     }

@@ -2,7 +2,6 @@
 
 #include "daemon/egress/egress.hpp"
 #include "daemon/relay/forwarder.hpp"
-#include "daemon/report/recorder.hpp"
 #include "daemon/sandbox/daemon_context.hpp"
 
 #include <list>
@@ -16,7 +15,7 @@ Task<Fd> dialInside(Loop& loop, std::shared_ptr<Jail> jail, std::uint16_t port);
 class SandboxNetwork {
 public:
     Task<> connect(const DaemonContext& context, const Policy& policy, const NetworkPlan& plan,
-                   std::shared_ptr<Jail> jail, Recorder& recorder);
+                   std::shared_ptr<Jail> jail, net::Egress::Observer observer);
     /// Await it before destruction.
     Task<> stop();
 

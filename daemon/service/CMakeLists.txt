@@ -1,1 +1,1 @@
-sandboxd_library(daemon_service PUBLIC daemon_sandbox)
+sandboxd_library(daemon_service PUBLIC daemon_run)

@@ -5,6 +5,7 @@
 #include "common/sys/user_paths.hpp"
 #include "daemon/sandbox/job_loader.hpp"
 
+#include <algorithm>
 #include <fmt/format.h>
 
 namespace sandboxd {
@@ -57,6 +58,15 @@ LoadedPolicy loadServicePolicy(const PolicyCatalog& catalog, const ServiceManife
         refuse("mounts host paths");
     }
     return loaded;
+}
+
+Variables gatherSecrets(const ServiceManifest& manifest, const Policy& policy, const Variables& given) {
+    std::vector<std::string> names = manifest.secrets;
+    std::erase_if(names, [&](const std::string& name) {
+        return std::ranges::count(policy.process.allowedEnvironment, name) == 0;
+    });
+    std::ranges::transform(policy.network.credentials, std::back_inserter(names), &Credential::secret);
+    return findSecrets(names, given);
 }
 
 Job jobOf(const ServiceDefinition& definition, const Variables& given) {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "daemon/plan/job.hpp"
-#include "daemon/service/secrets.hpp"
+#include "daemon/sandbox/stored_secret.hpp"
 #include "daemon/service/service_info.hpp"
 
 // What a service is, fixed when it is brought up: later edits of its manifest or policy wait for the next `up`.
@@ -30,6 +30,9 @@ HostPath findServiceDirectory(const ServiceUpRequest& request, const std::option
 /// The policy that the caller named or, within what a hostile manifest may pick, the manifest's.
 LoadedPolicy loadServicePolicy(const PolicyCatalog& catalog, const ServiceManifest& manifest,
                                const std::optional<std::string>& named);
+
+/// The secrets that it asks for and may have: from `given`, or else from the user's stored secrets.
+Variables gatherSecrets(const ServiceManifest& manifest, const Policy& policy, const Variables& given);
 
 Job jobOf(const ServiceDefinition& definition, const Variables& given);
 

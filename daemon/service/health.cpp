@@ -2,6 +2,7 @@
 
 #include "common/sys/error.hpp"
 #include "daemon/http/http_call.hpp"
+#include "daemon/relay/sockets.hpp"
 
 #include <algorithm>
 #include <fmt/format.h>
@@ -19,14 +20,14 @@ constexpr unsigned failuresUntilUnhealthy = 2;
 constexpr unsigned failuresUntilRestart = 4;
 
 /// Without a request it only connects.
-Task<> converse(Loop& loop, Run& run, const net::HttpCall* request, net::HttpAnswer& answer) {
-    Fd connection = co_await run.dialService();
+Task<> converse(Loop& loop, Command& run, const net::HttpCall* request, net::HttpAnswer& answer) {
+    Fd connection = co_await dialService(loop, run);
     if (request != nullptr) {
         answer = co_await net::callHttp(loop, std::move(connection), *request);
     }
 }
 
-Task<net::HttpAnswer> converseWithin(Clock::duration limit, Loop& loop, Run& run, const net::HttpCall* request) {
+Task<net::HttpAnswer> converseWithin(Clock::duration limit, Loop& loop, Command& run, const net::HttpCall* request) {
     net::HttpAnswer answer;
     const bool inTime = co_await finishesWithin(limit, converse(loop, run, request, answer));
     if (!inTime) {
@@ -42,7 +43,7 @@ struct Check {
     bool inconclusive = false;
 };
 
-Task<Check> checkHealth(Loop& loop, Run& run) {
+Task<Check> checkHealth(Loop& loop, Command& run) {
     const std::optional<std::string> path = run.job().service ? run.job().service->healthPath : std::nullopt;
     const net::HttpCall request{.path = path.value_or("/")};
     Check check;
@@ -60,7 +61,7 @@ Task<Check> checkHealth(Loop& loop, Run& run) {
 }
 
 // Nothing announces that a server has begun to listen, so this asks: often at first, then less so.
-Task<bool> awaitFirstHealth(Loop& loop, Run& run) {
+Task<bool> awaitFirstHealth(Loop& loop, Command& run) {
     const Clock::time_point began = Clock::now();
     while (true) {
         const Check check = co_await checkHealth(loop, run);
@@ -78,11 +79,25 @@ Task<bool> awaitFirstHealth(Loop& loop, Run& run) {
 
 } // namespace
 
-Task<net::HttpAnswer> callService(Loop& loop, Run& run, net::HttpCall request, Clock::duration limit) {
+Task<Fd> dialService(Loop& loop, const Command& run) {
+    if (!run.isRunning() || !run.job().service) {
+        throw Error("the service is not running");
+    }
+    const ServiceManifest& manifest = *run.job().service;
+    const std::shared_ptr<Jail>& jail = run.sandbox()->jail();
+    if (manifest.transport == Transport::UnixSocket) {
+        return net::dialUnixSocket(loop, jail->storage(SandboxPath(serviceSocketDirectory)), serviceSocketName);
+    }
+    const std::uint16_t port = manifest.port.value_or(0);
+    return run.plan().blueprint.jail.ownNetwork ? dialInside(loop, jail, port)
+                                                : net::dialLoopback(loop, net::hostSocket, port);
+}
+
+Task<net::HttpAnswer> callService(Loop& loop, Command& run, net::HttpCall request, Clock::duration limit) {
     co_return co_await converseWithin(limit, loop, run, &request);
 }
 
-Task<> watchHealth(Loop& loop, Run& run, HealthReport report) {
+Task<> watchHealth(Loop& loop, Command& run, HealthReport report) {
     const bool healthy = co_await awaitFirstHealth(loop, run);
     if (!healthy) {
         co_return;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "daemon/http/http_call.hpp"
-#include "daemon/sandbox/run.hpp"
+#include "daemon/run/run.hpp"
 
 namespace sandboxd {
 
@@ -13,9 +13,12 @@ using HealthReport = std::function<void(const std::optional<std::string>& proble
 
 /// Checks one life until it is cancelled; the first report is a good one. It ends a life that does not become healthy,
 /// and one that stays unhealthy if the manifest asks for restarts.
-Task<> watchHealth(Loop& loop, Run& run, HealthReport report);
+Task<> watchHealth(Loop& loop, Command& run, HealthReport report);
+
+/// Connects to the service inside, by its manifest's transport. Throws Error.
+Task<Fd> dialService(Loop& loop, const Command& run);
 
 /// One HTTP request to the service, bounded in time. Throws Error.
-Task<net::HttpAnswer> callService(Loop& loop, Run& run, net::HttpCall request, Clock::duration limit);
+Task<net::HttpAnswer> callService(Loop& loop, Command& run, net::HttpCall request, Clock::duration limit);
 
 } // namespace sandboxd

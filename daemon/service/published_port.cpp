@@ -2,6 +2,7 @@
 
 #include "common/sys/error.hpp"
 #include "daemon/relay/sockets.hpp"
+#include "daemon/service/health.hpp"
 
 #include <fmt/format.h>
 
@@ -40,7 +41,7 @@ void PublishedPort::claim(const ServiceManifest& manifest) {
     }
 }
 
-void PublishedPort::forwardTo(std::shared_ptr<Run> run) {
+void PublishedPort::forwardTo(std::shared_ptr<Command> run) {
     run_ = std::move(run);
     served_.set();
 }
@@ -55,11 +56,11 @@ Task<Fd> PublishedPort::dial() {
         holdConnections();
     }
     co_await served_.waitFor(restartPatience);
-    const std::shared_ptr<Run> run = run_;
+    const std::shared_ptr<Command> run = run_;
     if (!run) {
         throw Error("the service is not running");
     }
-    co_return co_await run->dialService();
+    co_return co_await dialService(loop_, *run);
 }
 
 Task<> PublishedPort::release() {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "daemon/relay/forwarder.hpp"
-#include "daemon/sandbox/run.hpp"
+#include "daemon/run/run.hpp"
 
 namespace sandboxd {
 
@@ -12,7 +12,7 @@ public:
 
     /// Before each life. Throws Error if the port is taken.
     void claim(const ServiceManifest& manifest);
-    void forwardTo(std::shared_ptr<Run> run);
+    void forwardTo(std::shared_ptr<Command> run);
     void holdConnections();
     /// Await it before destruction.
     Task<> release();
@@ -22,7 +22,7 @@ private:
 
     Loop& loop_;
     std::optional<net::Forwarder> forwarder_;
-    std::shared_ptr<Run> run_;
+    std::shared_ptr<Command> run_;
     AsyncEvent served_;
 };
 

@@ -25,14 +25,20 @@ bool deservesAnotherLife(Restart restart, const evidence::Record& life) {
 
 } // namespace
 
-Service::Service(const DaemonContext& context, Lives& lives, const ServiceStore& store, ServiceDefinition definition)
+Service::Service(const DaemonContext& context, CommandRegistry& commands, const ServiceStore& store,
+                 ServiceDefinition definition)
     : context_(context),
-      lives_(lives),
+      commands_(commands),
       store_(store),
       definition_(std::move(definition)),
       status_(context.loop, context.events, definition_.manifest.id),
       port_(context.loop),
-      log_(context.loop, context.quick, store.logFile(definition_.manifest.id)),
+      log_(context.loop, context.workers, store.logFile(definition_.manifest.id),
+           [this](const std::string& problem) {
+               if (run_) {
+                   run_->recorder()->tell(problem);
+               }
+           }),
       operations_(context.loop),
       nudged_(context.loop),
       health_(context.loop),
@@ -98,7 +104,7 @@ Task<bool> Service::hasItsSecrets() {
     std::string problem;
     auto look = [&, given = secrets_] { found = jobOf(definition_, given).request.callerEnvironment; };
     try {
-        co_await context_.quick.run(look);
+        co_await context_.workers.run(look);
     } catch (const Error& error) {
         problem = error.what();
     }
@@ -133,9 +139,8 @@ Task<> Service::liveOnce() {
     };
     lastWords_.clear();
     lifeWasHealthy_ = false;
-    run_ = std::make_shared<Run>(context_, std::move(source),
-                                 RunOptions{definition_.policyId, definition_.manifest.id, std::move(sink)});
-    lives_.begin(run_);
+    run_ = beginRun(context_, commands_, std::move(source),
+                    {definition_.policyId, definition_.manifest.id, std::move(sink)});
     const bool started = co_await run_->started();
     if (started) {
         health_.spawn(watchHealth(context_.loop, *run_, [this](const auto& problem) { noteHealth(problem); }));
@@ -255,7 +260,7 @@ Task<> Service::remember(bool up) {
     co_await context_.ledgerThread.run(save);
 }
 
-std::shared_ptr<Run> Service::running() const {
+std::shared_ptr<Command> Service::running() const {
     if (!run_ || !run_->isRunning()) {
         throw Error(fmt::format("service \"{}\" is not running ({})", definition_.manifest.id, nameOf(state())),
                     "start it with: sandboxctl service up " + definition_.manifest.id);

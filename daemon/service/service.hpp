@@ -1,10 +1,9 @@
 #pragma once
 
-#include "daemon/sandbox/lives.hpp"
-#include "daemon/sandbox/run.hpp"
+#include "daemon/report/output_log.hpp"
+#include "daemon/run/run.hpp"
 #include "daemon/service/back_off.hpp"
 #include "daemon/service/published_port.hpp"
-#include "daemon/service/service_log.hpp"
 #include "daemon/service/service_status.hpp"
 #include "daemon/service/store.hpp"
 
@@ -14,7 +13,8 @@ namespace sandboxd {
 /// Those who change it take turns, by `operations`.
 class Service {
 public:
-    Service(const DaemonContext& context, Lives& lives, const ServiceStore& store, ServiceDefinition definition);
+    Service(const DaemonContext& context, CommandRegistry& commands, const ServiceStore& store,
+            ServiceDefinition definition);
 
     [[nodiscard]] const ServiceDefinition& definition() const { return definition_; }
     [[nodiscard]] bool isUp() const { return supervisor_.size() != 0; }
@@ -25,8 +25,8 @@ public:
     [[nodiscard]] ServiceState state() const { return status_.state(); }
     [[nodiscard]] ServiceInfo info() const;
     /// Its current life. Throws if it has none.
-    [[nodiscard]] std::shared_ptr<Run> running() const;
-    [[nodiscard]] ServiceLog& log() { return log_; }
+    [[nodiscard]] std::shared_ptr<Command> running() const;
+    [[nodiscard]] OutputLog& log() { return log_; }
     [[nodiscard]] AsyncMutex& operations() { return operations_; }
 
     /// One that has ended by itself is up until it has let go of its port. This waits for that.
@@ -59,7 +59,7 @@ private:
     [[nodiscard]] std::string withLastWords(const std::string& reason) const;
 
     const DaemonContext& context_;
-    Lives& lives_;
+    CommandRegistry& commands_;
     const ServiceStore& store_;
     ServiceDefinition definition_;
     /// Those that came from the caller. They are never stored.
@@ -74,12 +74,12 @@ private:
     bool waiting_ = false;
     std::uint64_t restarts_ = 0;
     BackOff backOff_;
-    std::shared_ptr<Run> run_;
+    std::shared_ptr<Command> run_;
     std::string lastWords_;
 
     ServiceStatus status_;
     PublishedPort port_;
-    ServiceLog log_;
+    OutputLog log_;
     AsyncMutex operations_;
     /// The wish has changed.
     AsyncEvent nudged_;

@@ -6,6 +6,7 @@
 #include "daemon/loop/workers.hpp"
 #include "daemon/plan/describe.hpp"
 #include "daemon/sandbox/job_loader.hpp"
+#include "daemon/sandbox/names.hpp"
 
 #include <algorithm>
 #include <fmt/format.h>
@@ -29,14 +30,15 @@ Task<> takeDownInTurn(Service& service, std::optional<std::string>& failure) {
 
 Task<ServiceUpResult> resultOnceHealthy(Service& service, bool changed) {
     co_await service.becomesHealthy();
-    const std::shared_ptr<Run> run = service.running();
-    co_return ServiceUpResult{service.info(), changed, describeGrants(run->job(), run->plan()), run->plan().notices};
+    const std::shared_ptr<Command> run = service.running();
+    co_return ServiceUpResult{service.info(), changed, describeGrants(run->job(), run->plan()),
+                              run->recorder()->openingNotices()};
 }
 
 } // namespace
 
-Services::Services(const DaemonContext& context, Lives& lives, const ServiceStore& store)
-    : context_(context), lives_(lives), store_(store) {
+Services::Services(const DaemonContext& context, CommandRegistry& commands, const ServiceStore& store)
+    : context_(context), commands_(commands), store_(store) {
     for (StoredService& stored : store_.load()) {
         Service& service = add(std::move(stored.definition));
         try {
@@ -51,7 +53,8 @@ Services::Services(const DaemonContext& context, Lives& lives, const ServiceStor
 
 Service& Services::add(ServiceDefinition definition) {
     const std::string id = definition.manifest.id;
-    return services_.try_emplace(id, context_, lives_, store_, std::move(definition)).first->second;
+    context_.names.claim(id, SandboxNames::Holder::Service);
+    return services_.try_emplace(id, context_, commands_, store_, std::move(definition)).first->second;
 }
 
 Task<> Services::propose(const ServiceUpRequest& request, Proposal& proposal) {
@@ -62,7 +65,7 @@ Task<> Services::propose(const ServiceUpRequest& request, Proposal& proposal) {
         wanted.path = findServiceDirectory(request, knownPath);
         wanted.manifest = loadServiceManifest(wanted.path);
     };
-    co_await context_.quick.run(readManifest);
+    co_await context_.workers.run(readManifest);
 
     // Naming it again, without the options, means it as it was brought up.
     if (const auto known = services_.find(wanted.manifest.id);
@@ -93,7 +96,7 @@ Task<> Services::propose(const ServiceUpRequest& request, Proposal& proposal) {
             }
         }
     };
-    co_await context_.quick.run(readPolicy);
+    co_await context_.workers.run(readPolicy);
 }
 
 std::optional<Error> Services::conflictOf(const ServiceDefinition& wanted) const {
@@ -113,9 +116,8 @@ std::optional<Error> Services::conflictOf(const ServiceDefinition& wanted) const
 }
 
 Task<> Services::refuse(const Proposal& proposal, JobSource source) {
-    const auto run = std::make_shared<Run>(context_, std::move(source),
-                                           RunOptions{proposal.definition.policyId, proposal.definition.manifest.id});
-    lives_.begin(run);
+    const auto run = beginRun(context_, commands_, std::move(source),
+                              {proposal.definition.policyId, proposal.definition.manifest.id});
     const bool started = co_await run->started();
     if (started) {
         run->cancel("it was refused a moment before; try again");
@@ -129,6 +131,7 @@ Task<ServiceUpResult> Services::up(ServiceUpRequest request) {
     JobSource refusal;
     try {
         co_await propose(request, proposal);
+        context_.names.requireFree(proposal.definition.manifest.id, SandboxNames::Holder::Service);
         if (const auto conflict = conflictOf(proposal.definition)) {
             refusal = refusalOf(*conflict);
         }

@@ -9,7 +9,7 @@ namespace sandboxd {
 class Services {
 public:
     /// Starts those that were up when the daemon last ran.
-    Services(const DaemonContext& context, Lives& lives, const ServiceStore& store);
+    Services(const DaemonContext& context, CommandRegistry& commands, const ServiceStore& store);
 
     Task<ServiceUpResult> up(ServiceUpRequest request);
     Task<ServiceList> down(ServiceDownRequest request);
@@ -39,7 +39,7 @@ private:
     Service& add(ServiceDefinition definition);
 
     const DaemonContext& context_;
-    Lives& lives_;
+    CommandRegistry& commands_;
     const ServiceStore& store_;
     std::map<std::string, Service> services_;
     bool stopping_ = false;

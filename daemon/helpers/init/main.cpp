@@ -1,7 +1,7 @@
 // sandboxd-init is process 1 of a sandbox.
 //
 // It starts a process only on an explicit message, reports true exit statuses, and hands out sockets of the sandbox's
-// network. It ends when the first process does or the channel closes, and the kernel then kills all that is left.
+// network. It ends only when it is killed or the channel closes, and the kernel then kills all that is left.
 
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
@@ -52,9 +52,9 @@ class Init {
 public:
     explicit Init(InitSpec spec) : starter_(std::move(spec)), children_(watchChildren()) {}
 
-    void serve() {
+    [[noreturn]] void serve() {
         std::array<pollfd, 2> watched{{{children_.get(), POLLIN, 0}, {channelDescriptor, POLLIN, 0}}};
-        while (!finished_) {
+        while (true) {
             checked(TEMP_FAILURE_RETRY(::poll(watched.data(), watched.size(), -1)), "wait");
             if (watched[0].revents != 0) {
                 reap();
@@ -70,6 +70,8 @@ private:
             start(std::move(message));
         } else if (message.type == MessageType::OpenSockets) {
             sendSockets(message.value);
+        } else if (message.type == MessageType::SignalAll) {
+            ::kill(-1, message.value);
         } else if (const auto found = groups_.find(message.subject); found != groups_.end()) {
             ::kill(-found->second, message.value);
         }
@@ -82,7 +84,8 @@ private:
         }
         // The listener needs a free descriptor below the workload's own limit.
         message.descriptors.clear();
-        const StartOutcome outcome = starter_.start(process);
+        const StartOutcome outcome =
+            process.builtin ? starter_.startBuiltin(process) : starter_.start(process, message.subject);
         // The numbers stay taken, by something harmless, so that nothing else is ever passed on under them.
         for (int stream = 0; stream < standardStreams; ++stream) {
             checked(::dup3(children_.get(), stream, O_CLOEXEC), "let go of a stream");
@@ -102,7 +105,6 @@ private:
             std::erase_if(groups_, [&](const auto& group) {
                 if (group.second == pid) {
                     report(MessageType::Exited, group.first, status);
-                    finished_ = finished_ || group.first == 0;
                 }
                 return group.second == pid;
             });
@@ -113,10 +115,12 @@ private:
     Fd children_;
     /// Each started process leads a group.
     std::map<std::uint32_t, pid_t> groups_;
-    bool finished_ = false;
 };
 
 void runInit() {
+    if (::getpid() != 1) {
+        throw Error("the init is not process 1 of a namespace of its own");
+    }
     checked(::close_range(channelDescriptor + 1, ~0U, 0), "close inherited descriptors");
     checked(::prctl(PR_SET_PDEATHSIG, SIGKILL), "follow the spawner");
     checked(::prctl(PR_SET_NAME, "sandboxd-init"), "set the name");

@@ -7,8 +7,10 @@
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
 #include "common/sys/process.hpp"
+#include "daemon/helpers/init/file_operations.hpp"
 
 #include <csignal>
+#include <cstdio>
 #include <cstdlib>
 #include <fcntl.h>
 #include <linux/filter.h>
@@ -28,6 +30,7 @@ struct Child {
     const ProcessSpec& process;
     std::vector<char*> arguments;
     std::vector<char*> environment;
+    std::uint32_t number = 0;
     StartOutcome outcome;
 };
 
@@ -58,15 +61,14 @@ bool applyFilter(Child& child) {
     return loadFilter(child.spec.plainFilter, 0) == 0;
 }
 
-bool confine(Child& child) {
-    const Confinement& limits = child.spec.confinement;
+bool applyLimits(const Confinement& limits, const ProcessSpec& process) {
     sigset_t none;
     ::sigemptyset(&none);
     // A core limit of exactly 1 also stops a dump that the kernel would pipe to the host's collector.
     return ::sigprocmask(SIG_SETMASK, &none, nullptr) == 0 && ::setsid() >= 0 &&
-           (!child.process.terminal || ::ioctl(STDIN_FILENO, TIOCSCTTY, 0) == 0) &&
+           (!process.terminal || ::ioctl(STDIN_FILENO, TIOCSCTTY, 0) == 0) &&
            (setLimit(RLIMIT_CORE, 1) || setLimit(RLIMIT_CORE, 0)) && setLimit(RLIMIT_NOFILE, limits.openFiles) &&
-           (!limits.addressSpaceBytes || setLimit(RLIMIT_AS, *limits.addressSpaceBytes)) && applyFilter(child);
+           (!limits.addressSpaceBytes || setLimit(RLIMIT_AS, *limits.addressSpaceBytes));
 }
 
 int becomeWorkload(void* argument) {
@@ -74,7 +76,8 @@ int becomeWorkload(void* argument) {
     ::umask(child.process.umask);
     if (::chdir(child.process.directory.string().c_str()) < 0) {
         child.outcome.type = MessageType::NoDirectory;
-    } else if (!confine(child)) {
+    } else if (!applyLimits(child.spec.confinement, child.process) ||
+               !send(channelDescriptor, MessageType::Starting, child.number) || !applyFilter(child)) {
         child.outcome.type = MessageType::NotConfined;
     } else {
         // The search takes PATH from here.
@@ -86,6 +89,22 @@ int becomeWorkload(void* argument) {
     ::_exit(EXIT_FAILURE);
 }
 
+[[noreturn]] void becomeBuiltin(const InitSpec& spec, const ProcessSpec& process) {
+    int exitCode = EXIT_FAILURE;
+    try {
+        checked(::close_range(channelDescriptor, ~0U, 0), "close the init's descriptors");
+        ::umask(process.umask);
+        if (!applyLimits(spec.confinement, process) ||
+            (!spec.plainFilter.empty() && loadFilter(spec.plainFilter, 0) != 0)) {
+            throwErrno("take on the sandbox's limits and its filter");
+        }
+        exitCode = runFileOperation(process.command);
+    } catch (const std::exception& error) {
+        std::ignore = std::fprintf(stderr, "%s\n", error.what());
+    }
+    ::_exit(exitCode);
+}
+
 } // namespace
 
 Starter::Starter(InitSpec spec)
@@ -93,8 +112,8 @@ Starter::Starter(InitSpec spec)
       oomScore_(openFile("/proc/self/oom_score_adj", O_RDWR)),
       ownOomScore_(readAll(oomScore_.get(), "oom_score_adj")) {}
 
-StartOutcome Starter::start(const ProcessSpec& process) const {
-    Child child{spec_, process, execArray(process.command), execArray(process.environment)};
+StartOutcome Starter::start(const ProcessSpec& process, std::uint32_t number) const {
+    Child child{spec_, process, execArray(process.command), execArray(process.environment), number};
     // execvp copies the arguments onto the stack, for a script with no "#!".
     const std::size_t stackWords = 8192 + 2 * child.arguments.size();
     const auto stack = std::make_unique_for_overwrite<std::max_align_t[]>(stackWords);
@@ -113,6 +132,14 @@ StartOutcome Starter::start(const ProcessSpec& process) const {
     }
     child.outcome.pid = pid;
     return std::move(child.outcome);
+}
+
+StartOutcome Starter::startBuiltin(const ProcessSpec& process) const {
+    const pid_t pid = ::fork();
+    if (pid == 0) {
+        becomeBuiltin(spec_, process);
+    }
+    return pid < 0 ? StartOutcome{.type = MessageType::NotConfined, .error = errno} : StartOutcome{.pid = pid};
 }
 
 } // namespace sandboxd::jail

@@ -20,8 +20,10 @@ public:
     /// Needs /proc/self, so it is made while the init is still dumpable.
     explicit Starter(InitSpec spec);
 
-    /// The process gets the init's descriptors 0, 1 and 2.
-    [[nodiscard]] StartOutcome start(const ProcessSpec& process) const;
+    /// The process gets the init's descriptors 0, 1 and 2. `number` is the daemon's for it.
+    [[nodiscard]] StartOutcome start(const ProcessSpec& process, std::uint32_t number) const;
+    /// The same for one of the init's file operations, whose denied calls go uncounted.
+    [[nodiscard]] StartOutcome startBuiltin(const ProcessSpec& process) const;
 
 private:
     InitSpec spec_;

@@ -7,6 +7,7 @@
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
 #include "daemon/helpers/helper.hpp"
+#include "daemon/helpers/spawner/disk_usage.hpp"
 #include "daemon/helpers/spawner/remount.hpp"
 #include "daemon/helpers/spawner/root_builder.hpp"
 #include "daemon/helpers/spawner/runtimes.hpp"
@@ -58,11 +59,12 @@ void leaveSessionKeyring() {
 
 /// Namespaces are charged to the host's user, so one sandbox could use them up for all. Containers may refuse this.
 void boundNamespaces() {
-    const Fd limits(::open("/proc/sys/user", O_PATH | O_CLOEXEC));
-    for (const char* kind : {"user", "mnt", "pid", "ipc", "uts", "cgroup", "net"}) {
-        const std::string name = std::string("max_") + kind + "_namespaces";
-        const Fd limit(::openat(limits.get(), name.c_str(), O_WRONLY | O_CLOEXEC));
-        std::ignore = ::write(limit.get(), "128", 3);
+    try {
+        for (const char* kind : {"user", "mnt", "pid", "ipc", "uts", "cgroup", "net"}) {
+            writeControlFile(AT_FDCWD, std::string("/proc/sys/user/max_") + kind + "_namespaces", "128");
+        }
+    } catch (const SystemError& error) {
+        report(MessageType::Uncapped, 0, error.code());
     }
 }
 
@@ -89,7 +91,7 @@ pid_t launch(const JailSpec& spec, const Fd& bubblewrap, const Fd& init) {
     execUnshared(spec, init.get());
 }
 
-pid_t makeSandbox(const JailSpec& spec) {
+pid_t makeSandbox(const JailSpec& spec, DiskUsage& usage) {
     ::umask(0);
     std::ignore = ::setgroups(0, nullptr); // only root may
     if (spec.ownKeyring) {
@@ -102,18 +104,27 @@ pid_t makeSandbox(const JailSpec& spec) {
 
     const Fd init = openFile(std::filesystem::read_symlink("/proc/self/exe").replace_filename("sandboxd-init"), O_PATH);
     const Fd bubblewrap = spec.runtime == Runtime::Bwrap ? openFile(spec.bubblewrap, O_PATH) : Fd();
+    usage.open(spec);
     buildRoot(spec);
     report(MessageType::Built);
     return launch(spec, bubblewrap, init);
 }
 
 void keepSandbox() {
-    const auto spec = readDocument<JailSpec>(expect(MessageType::Build).descriptors.at(0).get());
-    const Descendants sandbox(makeSandbox(spec));
+    // It holds the workspace's lock, which so outlasts every process of the sandbox, even if the daemon is killed.
+    const Message order = expect(MessageType::Build);
+    const auto spec = readDocument<JailSpec>(order.descriptors.at(0).get());
+    DiskUsage usage;
+    const Descendants sandbox(makeSandbox(spec, usage));
+    std::optional<Measurement> measurement;
     ::malloc_trim(0);
     // A failure here ends the sandbox.
-    for (Message message = nextMessage(); message.type == MessageType::CoverAgain; message = nextMessage()) {
-        coverAgain(spec, message.descriptors.at(0).get());
+    for (Message message = nextMessage(); message.type != MessageType::Abandon; message = nextMessage()) {
+        if (message.type == MessageType::Measure) {
+            measurement.emplace(usage, message.descriptors.at(0).get());
+        } else {
+            coverAgain(spec, message.descriptors.at(0).get());
+        }
     }
 }
 

@@ -36,12 +36,13 @@ void coverAgain(const JailSpec& spec, int init) {
     const Fd own = openFile("/proc/self/ns/mnt", O_RDONLY);
     enterMounts(init);
     const Fd root = openFile("/", O_PATH);
-    for (const RootEntry& entry : spec.root) {
+    for (std::size_t index = 0; index < spec.root.size(); ++index) {
+        const RootEntry& entry = spec.root[index];
         const bool covers = entry.kind == EntryKind::Mask || entry.kind == EntryKind::Bind;
         const Fd bare = covers ? openIfBare(root.get(), entry.inside) : Fd();
         if (bare && entry.kind == EntryKind::Mask) {
             enterMounts(own.get());
-            const Fd mask = Stage::mask(S_ISDIR(statOf(bare.get()).st_mode));
+            const Fd mask = Stage::mask(entry, index, S_ISDIR(statOf(bare.get()).st_mode));
             enterMounts(init);
             attach(mask.get(), bare.get());
         } else if (bare) {

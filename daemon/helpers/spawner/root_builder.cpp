@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <fcntl.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 namespace sandboxd::jail {
@@ -18,11 +19,14 @@ struct Source {
     /// A detached mount for a Bind or a Device, and the directory itself for a View or an Overlay.
     Fd file;
     bool isDirectory = true;
+    /// For what is kept on disk.
+    Fd layer;
 };
 
 Source openSource(const RootEntry& entry) {
+    Fd layer = entry.layer.empty() ? Fd() : openFile(entry.layer, O_PATH | O_DIRECTORY);
     if (!entry.identity || entry.kind == EntryKind::Mask) {
-        return {};
+        return {.layer = std::move(layer)};
     }
     Fd file = openWithoutLinks(entry.source, O_PATH);
     const struct stat status = statOf(file.get());
@@ -34,11 +38,21 @@ Source openSource(const RootEntry& entry) {
     } else if (entry.kind == EntryKind::Bind) {
         file = copyTree(file.get(), entry.writable ? writableMount : readOnlyMount);
     }
-    return {std::move(file), S_ISDIR(status.st_mode)};
+    return {std::move(file), S_ISDIR(status.st_mode), std::move(layer)};
 }
 
 bool isDirectory(const Fd& file) {
     return S_ISDIR(statOf(file.get()).st_mode);
+}
+
+/// Without them the kernel mounts an overlay all the same, and then fails to remove a directory in it.
+bool takesUserAttributes(const Fd& directory) {
+    constexpr const char* name = "user.sandboxd";
+    return ::fsetxattr(directory.get(), name, "", 0, 0) == 0 && ::fremovexattr(directory.get(), name) == 0;
+}
+
+bool liesOnScratch(const RootEntry& entry) {
+    return (entry.kind == EntryKind::File || entry.kind == EntryKind::Link) && entry.writable;
 }
 
 class RootBuilder {
@@ -67,6 +81,9 @@ private:
 
     void draw(std::uint32_t index) {
         const RootEntry& entry = entries_[index];
+        if (liesOnScratch(entry)) {
+            return;
+        }
         switch (entry.kind) {
         case EntryKind::File:
             writeAll(openFile(stage_.draw(entry.inside, 0), O_WRONLY | O_CREAT | O_EXCL, 0644).get(), entry.source,
@@ -79,13 +96,35 @@ private:
             report(MessageType::Listening, index, 0, {listenUnix(stage_.draw(entry.inside, 0)).get()});
             break;
         case EntryKind::Mask:
+            if (entry.standIn) {
+                stage_.drawStandIn(index, *entry.standIn);
+            }
             break;
         default:
             stage_.draw(entry.inside, sources_[index].isDirectory ? S_IFDIR : S_IFREG);
         }
     }
 
+    /// What an earlier command left under that name stays.
+    void seed(const RootEntry& entry) const {
+        const HostPath path = entry.inside.string();
+        const Fd parent = stage_.reach(SandboxPath(path.parent_path().native()), true);
+        if (struct stat status{}; ::fstatat(parent.get(), path.filename().c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0) {
+            return;
+        }
+        if (entry.kind == EntryKind::Link) {
+            checked(::symlinkat(entry.source.c_str(), parent.get(), path.filename().c_str()), "link it");
+        } else {
+            writeAll(openBeneath(parent.get(), path.filename(), O_WRONLY | O_CREAT | O_EXCL, 0644).get(), entry.source,
+                     "it");
+        }
+    }
+
     void mount(std::uint32_t index) {
+        if (liesOnScratch(entries_[index])) {
+            seed(entries_[index]);
+            return;
+        }
         const Fd tree = treeFor(index);
         if (!tree) {
             return;
@@ -114,7 +153,9 @@ private:
         case EntryKind::Scratch:
             return scratch(index);
         case EntryKind::Mask:
-            return Stage::mask(isDirectory(stage_.reach(entry.inside, false)));
+            return entry.optional && !stage_.has(entry.inside)
+                       ? Fd()
+                       : Stage::mask(entry, index, isDirectory(stage_.reach(entry.inside, false)));
         case EntryKind::Terminals:
             return newFileSystem("devpts", {"ptmxmode=0666", "mode=0620", "max=128"},
                                  MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC);
@@ -123,11 +164,26 @@ private:
         }
     }
 
+    /// The directory `name` of the entry's layer on disk, or else a new one in memory.
+    Fd storage(std::uint32_t index, const char* name, mode_t mode) {
+        const Fd& layer = sources_[index].layer;
+        if (!layer) {
+            return stage_.newScratch(mode);
+        }
+        Fd directory = openBeneath(layer.get(), name, O_RDONLY | O_DIRECTORY);
+        checked(::fchmod(directory.get(), mode), "set its mode");
+        return directory;
+    }
+
     Fd scratch(std::uint32_t index) {
         const std::string& path = entries_[index].inside.string();
-        const Fd directory = stage_.newScratch(path.ends_with("/tmp") || path == "/dev/shm" ? 01777 : 0755);
+        const Fd directory = storage(index, "files", path.ends_with("/tmp") || path == "/dev/shm" ? 01777 : 0755);
         report(MessageType::Storage, index, 0, {directory.get()});
-        return copyTree(directory.get(), writableMount);
+        Fd tree = copyTree(directory.get(), writableMount);
+        if (sources_[index].layer) {
+            stage_.own(tree.get());
+        }
+        return tree;
     }
 
     Fd view(std::uint32_t index) {
@@ -145,11 +201,11 @@ private:
 
     Fd overlay(std::uint32_t index) {
         const Fd& lower = sources_[index].file;
-        const Fd changes = stage_.newScratch(statOf(lower.get()).st_mode & ACCESSPERMS);
+        const Fd changes = storage(index, "files", statOf(lower.get()).st_mode & ACCESSPERMS);
         // An entry that is not `writable` in place was planned as a copy.
         if (entries_[index].writable) {
-            const Fd work = stage_.newScratch(0700);
-            Fd tree = tryOverlay(lower, changes, work);
+            const Fd work = storage(index, "work", 0700);
+            Fd tree = takesUserAttributes(work) ? tryOverlay(lower, changes, work) : Fd();
             if (tree) {
                 report(MessageType::Storage, index, 0, {changes.get()});
                 return tree;

@@ -13,13 +13,20 @@
 namespace sandboxd::jail {
 namespace {
 
-/// Files cost kernel memory that `size` does not count.
-constexpr std::uint64_t scratchBytesPerInode = 2048;
-
 Fd makeNode(int parent, const std::string& name, mode_t mode) {
     checked(S_ISDIR(mode) ? ::mkdirat(parent, name.c_str(), mode & ALLPERMS) : ::mknodat(parent, name.c_str(), mode, 0),
             "create", name);
     return openBeneath(parent, name, O_PATH);
+}
+
+std::uint64_t mountIdOf(int file) {
+    struct statx status{};
+    checked(::statx(file, "", AT_EMPTY_PATH, STATX_MNT_ID, &status), "examine a mount");
+    return status.stx_mnt_id;
+}
+
+std::string standInName(std::size_t index) {
+    return "stand-in-" + std::to_string(index);
 }
 
 } // namespace
@@ -28,13 +35,14 @@ Stage::Stage(std::uint64_t scratchBytes)
     : skeleton_(newFileSystem("tmpfs", {"mode=755"}, writableMount)),
       scratch_(newFileSystem("tmpfs",
                              {"mode=700", "size=" + std::to_string(scratchBytes),
-                              "nr_inodes=" + std::to_string(scratchBytes / scratchBytesPerInode)},
+                              "nr_inodes=" + std::to_string(scratchBytes / leastBytesPerFile)},
                              writableMount)) {
     attach(skeleton_.get(), openFile("/tmp", O_PATH | O_DIRECTORY).get());
     attach(scratch_.get(), makeNode(skeleton_.get(), "scratch", S_IFDIR | 0700).get());
     root_ = makeNode(skeleton_.get(), "root", S_IFDIR | 0755);
     makeNode(skeleton_.get(), "hidden-directory", S_IFDIR);
     makeNode(skeleton_.get(), "hidden-file", S_IFREG);
+    makeNode(skeleton_.get(), "empty-directory", S_IFDIR | 0755);
 }
 
 Fd Stage::step(int parent, const std::string& name, bool directory) const {
@@ -44,7 +52,8 @@ Fd Stage::step(int parent, const std::string& name, bool directory) const {
             throwErrno("open", name);
         }
         const dev_t device = statOf(parent).st_dev;
-        if (device != statOf(skeleton_.get()).st_dev && device != statOf(scratch_.get()).st_dev) {
+        if (device != statOf(skeleton_.get()).st_dev && device != statOf(scratch_.get()).st_dev &&
+            !ownMounts_.contains(mountIdOf(parent))) {
             throw Error("\"" + name + "\" does not exist in the host directory that is mounted above it",
                         "create it there, or choose another path inside");
         }
@@ -76,9 +85,21 @@ std::string Stage::draw(const SandboxPath& path, mode_t type) {
     return stagedRoot + text;
 }
 
-Fd Stage::reach(const SandboxPath& path, bool directory) const {
+Fd Stage::find(const SandboxPath& path) const {
     const open_how how{.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS};
-    if (Fd found(static_cast<int>(::syscall(SYS_openat2, root_.get(), &path.string()[1], &how, sizeof how))); found) {
+    return Fd(static_cast<int>(::syscall(SYS_openat2, root_.get(), &path.string()[1], &how, sizeof how)));
+}
+
+bool Stage::has(const SandboxPath& path) const {
+    const Fd found = find(path);
+    if (!found && errno != ENOENT && errno != ENOTDIR && errno != ELOOP) {
+        throwErrno("open", path.string());
+    }
+    return static_cast<bool>(found);
+}
+
+Fd Stage::reach(const SandboxPath& path, bool directory) const {
+    if (Fd found = find(path)) {
         return found;
     }
     Fd current = duplicate(root_.get());
@@ -95,8 +116,22 @@ Fd Stage::newScratch(mode_t mode) {
     return openBeneath(scratch_.get(), name, O_RDONLY | O_DIRECTORY);
 }
 
-Fd Stage::mask(bool directory) {
-    return copyTree(openFile(directory ? "/tmp/hidden-directory" : "/tmp/hidden-file", O_PATH).get(), readOnlyMount);
+void Stage::own(int mount) {
+    ownMounts_.insert(mountIdOf(mount));
+}
+
+void Stage::drawStandIn(std::size_t index, const StandIn& standIn) {
+    const Fd file =
+        openBeneath(skeleton_.get(), standInName(index), O_WRONLY | O_CREAT, standIn.executable ? 0755 : 0644);
+    writeAll(file.get(), standIn.contents, "its stand-in");
+}
+
+Fd Stage::mask(const RootEntry& entry, std::size_t index, bool directory) {
+    std::string name = directory ? "hidden-directory" : "hidden-file";
+    if (entry.standIn) {
+        name = directory ? "empty-directory" : standInName(index);
+    }
+    return copyTree(openFile("/tmp/" + name, O_PATH).get(), readOnlyMount);
 }
 
 void Stage::seal() const {

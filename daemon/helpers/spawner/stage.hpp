@@ -2,9 +2,11 @@
 
 #include "common/sys/fd.hpp"
 #include "common/sys/path.hpp"
+#include "daemon/plan/jail_spec.hpp"
 
 #include <cstdint>
 #include <map>
+#include <set>
 #include <string>
 #include <sys/types.h>
 
@@ -24,13 +26,20 @@ public:
     std::string draw(const SandboxPath& path, mode_t type);
     /// Opens `path` below the root, through no link. What is missing is made, but never in a host directory.
     [[nodiscard]] Fd reach(const SandboxPath& path, bool directory) const;
+    /// Whether something other than a link is at `path`, and no link is on the way.
+    [[nodiscard]] bool has(const SandboxPath& path) const;
     [[nodiscard]] Fd newScratch(mode_t mode);
-    /// A detached mount of a file or directory that is empty and cannot be opened.
-    [[nodiscard]] static Fd mask(bool directory);
+    /// Lets `reach` make what is missing in this mount too.
+    void own(int mount);
+    /// Makes what the Mask at `index` of the root shows.
+    void drawStandIn(std::size_t index, const StandIn& standIn);
+    /// A detached mount of what the Mask at `index` shows: its stand-in, or something empty that cannot be opened.
+    [[nodiscard]] static Fd mask(const RootEntry& entry, std::size_t index, bool directory);
     /// Makes the skeleton read-only.
     void seal() const;
 
 private:
+    [[nodiscard]] Fd find(const SandboxPath& path) const;
     [[nodiscard]] Fd step(int parent, const std::string& name, bool directory) const;
 
     Fd skeleton_;
@@ -38,6 +47,7 @@ private:
     Fd root_;
     /// Whether each node that was drawn is a directory.
     std::map<std::string, bool, std::less<>> drawn_;
+    std::set<std::uint64_t> ownMounts_;
     unsigned scratchCount_ = 0;
 };
 

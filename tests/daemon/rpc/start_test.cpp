@@ -3,6 +3,7 @@
 #include "common/sys/unix_socket.hpp"
 #include "daemon/loop/run_loop.hpp"
 #include "daemon/loop/task_group.hpp"
+#include "daemon/loop/waiting.hpp"
 #include "daemon/rpc/control_socket.hpp"
 #include "daemon/rpc/service_manager.hpp"
 #include "tests/support/catch.hpp"
@@ -90,8 +91,9 @@ TEST_CASE("readiness, status, the watchdog and stopping go to the notification s
 
     service_manager::ready();
     service_manager::status("idle\nMAINPID=1");
-    runLoop(
-        [](Loop&) -> Task<> { co_await finishesWithin(std::chrono::milliseconds(1), service_manager::watchdog()); });
+    runLoop([](Loop&) -> Task<> {
+        co_await finishesWithin(std::chrono::milliseconds(1), service_manager::watchdog(yieldToLoop));
+    });
     service_manager::stopping();
     ::unsetenv("NOTIFY_SOCKET");
     ::unsetenv("WATCHDOG_USEC");

@@ -5,6 +5,7 @@
 #include "daemon/loop/task_group.hpp"
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <set>
 
@@ -12,40 +13,51 @@ namespace sandboxd {
 
 class Workers;
 
-/// A service's newest output, in two files of half the cap each. Neither the disk nor a reader slows the service:
-/// what they cannot keep up with loses its oldest bytes.
-class ServiceLog {
+/// The newest output of a service, or of a sandbox's background processes, in two files of half the cap each. Neither
+/// the disk nor a reader slows the writer: what they cannot keep up with loses its oldest bytes.
+class OutputLog {
 public:
     class Reader {
     public:
-        explicit Reader(ServiceLog& log);
+        explicit Reader(OutputLog& log);
         Reader(const Reader&) = delete;
         Reader& operator=(const Reader&) = delete;
         ~Reader();
 
         /// The end of what is there now.
         Task<std::string> start();
-        /// What has come since. Empty once the service is down.
+        /// What has come since. Empty once the log is closed.
         Task<std::string> next();
 
     private:
-        friend class ServiceLog;
+        friend class OutputLog;
         std::string takeUnread();
 
-        ServiceLog& log_;
+        OutputLog& log_;
         std::string unread_;
         AsyncEvent arrived_;
     };
 
-    ServiceLog(Loop& loop, Workers& workers, HostPath file);
+    /// Is told once whenever writes begin to fail.
+    using FailureReport = std::function<void(const std::string& problem)>;
+
+    OutputLog(Loop& loop, Workers& workers, HostPath file, FailureReport onFailure);
 
     /// Without a cap, the default one holds.
     void open(std::optional<std::uint64_t> cap);
     void append(std::string_view text);
     /// Writes the rest, and ends every reader. Await it before destruction.
     Task<> close();
+    /// Removes its files. Blocks.
+    void erase() const;
 
 private:
+    struct Loss {
+        std::uint64_t bytes = 0;
+        std::string cause;
+    };
+
+    [[nodiscard]] std::string gapNote() const;
     Task<> keepWriting();
     Task<> writePending();
     void writeToDisk(std::string_view text) const;
@@ -54,6 +66,9 @@ private:
     Loop& loop_;
     Workers& workers_;
     HostPath file_;
+    FailureReport onFailure_;
+    /// Since the last write that succeeded.
+    std::optional<Loss> loss_;
     std::uint64_t cap_ = 0;
     bool open_ = false;
     bool writing_ = false;

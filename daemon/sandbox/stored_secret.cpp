@@ -1,4 +1,4 @@
-#include "daemon/service/secrets.hpp"
+#include "daemon/sandbox/stored_secret.hpp"
 
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
@@ -55,12 +55,7 @@ std::optional<std::string> storedSecret(const std::string& name) {
 
 } // namespace
 
-Variables gatherSecrets(const ServiceManifest& manifest, const Policy& policy, const Variables& given) {
-    std::vector<std::string> names = manifest.secrets;
-    std::erase_if(names, [&](const std::string& name) {
-        return std::ranges::count(policy.process.allowedEnvironment, name) == 0;
-    });
-    std::ranges::transform(policy.network.credentials, std::back_inserter(names), &Credential::secret);
+Variables findSecrets(const std::vector<std::string>& names, const Variables& given) {
     Variables secrets;
     for (const std::string& name : names) {
         if (const auto found = given.find(name); found != given.end()) {

@@ -1,13 +1,14 @@
-#include "daemon/service/service_log.hpp"
+#include "daemon/report/output_log.hpp"
 
 #include "common/policy/policy.hpp"
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
+#include "common/text/prefix.hpp"
 #include "daemon/loop/log.hpp"
 #include "daemon/loop/workers.hpp"
 
-#include <bit>
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 namespace sandboxd {
@@ -20,18 +21,6 @@ HostPath olderHalf(const HostPath& file) {
     return file.native() + ".1";
 }
 
-/// The length of `text` without a last character whose remaining bytes have yet to come.
-std::size_t wholeCharacters(std::string_view text) {
-    for (std::size_t back = 1; back <= std::min<std::size_t>(3, text.size()); ++back) {
-        const auto length =
-            static_cast<std::size_t>(std::countl_one(static_cast<unsigned char>(text[text.size() - back])));
-        if (length != 1) { // 1 marks a continuation
-            return length > back && length <= 4 ? text.size() - back : text.size();
-        }
-    }
-    return text.size();
-}
-
 } // namespace
 
 void keepNewest(std::string& kept, std::string_view text, std::size_t limit) {
@@ -39,22 +28,23 @@ void keepNewest(std::string& kept, std::string_view text, std::size_t limit) {
     kept.erase(0, kept.size() - std::min(kept.size(), limit));
 }
 
-ServiceLog::Reader::Reader(ServiceLog& log) : log_(log), arrived_(log.loop_) {}
+OutputLog::Reader::Reader(OutputLog& log) : log_(log), arrived_(log.loop_) {}
 
-ServiceLog::Reader::~Reader() {
+OutputLog::Reader::~Reader() {
     log_.readers_.erase(this);
 }
 
-Task<std::string> ServiceLog::Reader::start() {
+Task<std::string> OutputLog::Reader::start() {
     const AsyncMutex::Lock lock = co_await log_.disk_.lock();
     co_await log_.writePending();
     auto read = [this] { return log_.readEnd(); };
     unread_ = co_await log_.workers_.run(read);
+    unread_ += log_.gapNote();
     log_.readers_.insert(this);
     co_return takeUnread();
 }
 
-Task<std::string> ServiceLog::Reader::next() {
+Task<std::string> OutputLog::Reader::next() {
     while (wholeCharacters(unread_) == 0 && log_.open_) {
         arrived_.reset();
         co_await arrived_.wait();
@@ -63,7 +53,7 @@ Task<std::string> ServiceLog::Reader::next() {
 }
 
 // With half a character in it, a piece could not travel as a JSON string.
-std::string ServiceLog::Reader::takeUnread() {
+std::string OutputLog::Reader::takeUnread() {
     std::string text = std::exchange(unread_, {});
     const std::size_t whole = log_.open_ ? wholeCharacters(text) : text.size();
     unread_ = text.substr(whole);
@@ -71,22 +61,27 @@ std::string ServiceLog::Reader::takeUnread() {
     return text;
 }
 
-ServiceLog::ServiceLog(Loop& loop, Workers& workers, HostPath file)
-    : loop_(loop), workers_(workers), file_(std::move(file)), disk_(loop), writer_(loop) {}
+OutputLog::OutputLog(Loop& loop, Workers& workers, HostPath file, FailureReport onFailure)
+    : loop_(loop),
+      workers_(workers),
+      file_(std::move(file)),
+      onFailure_(std::move(onFailure)),
+      disk_(loop),
+      writer_(loop) {}
 
-void ServiceLog::open(std::optional<std::uint64_t> cap) {
+void OutputLog::open(std::optional<std::uint64_t> cap) {
     cap_ = cap.value_or(ResourcePolicy().outputBytes.value_or(0));
     open_ = true;
 }
 
-void ServiceLog::append(std::string_view text) {
+void OutputLog::append(std::string_view text) {
     keepNewest(pending_, text, maxBytesInMemory);
     if (!std::exchange(writing_, true)) {
         writer_.spawn(keepWriting());
     }
 }
 
-Task<> ServiceLog::keepWriting() {
+Task<> OutputLog::keepWriting() {
     while (!pending_.empty()) {
         {
             const AsyncMutex::Lock lock = co_await disk_.lock();
@@ -97,13 +92,19 @@ Task<> ServiceLog::keepWriting() {
     writing_ = false;
 }
 
-Task<> ServiceLog::writePending() {
+Task<> OutputLog::writePending() {
     const std::string text = std::exchange(pending_, {});
     try {
-        auto write = [&] { writeToDisk(text); };
+        auto write = [&, gap = gapNote()] { writeToDisk(gap + text); };
         co_await workers_.run(write);
+        loss_.reset();
     } catch (const Error& error) {
-        log::debug("{}", error.what());
+        if (!loss_) {
+            log::warn("output is being lost: {}", error.what());
+            loss_ = {0, error.what()};
+            onFailure_(fmt::format("output is missing from the log: {}", error.what()));
+        }
+        loss_->bytes += text.size();
     }
     for (Reader* reader : readers_) {
         keepNewest(reader->unread_, text, maxBytesInMemory);
@@ -111,7 +112,19 @@ Task<> ServiceLog::writePending() {
     }
 }
 
-void ServiceLog::writeToDisk(std::string_view text) const {
+std::string OutputLog::gapNote() const {
+    return loss_ ? fmt::format("\n[sandboxd: up to {} bytes of output are missing here: {}]\n", loss_->bytes,
+                               loss_->cause)
+                 : "";
+}
+
+void OutputLog::erase() const {
+    for (std::error_code ignored; const HostPath& path : {olderHalf(file_), file_}) {
+        std::filesystem::remove(path, ignored);
+    }
+}
+
+void OutputLog::writeToDisk(std::string_view text) const {
     const std::uint64_t half = cap_ / 2;
     text.remove_prefix(text.size() - std::min(text.size(), cap_));
     while (!text.empty()) {
@@ -125,7 +138,7 @@ void ServiceLog::writeToDisk(std::string_view text) const {
     }
 }
 
-std::string ServiceLog::readEnd() const {
+std::string OutputLog::readEnd() const {
     std::string text;
     for (const HostPath& path : {olderHalf(file_), file_}) {
         if (::access(path.c_str(), F_OK) == 0) {
@@ -137,7 +150,7 @@ std::string ServiceLog::readEnd() const {
     return text;
 }
 
-Task<> ServiceLog::close() {
+Task<> OutputLog::close() {
     co_await writer_.join();
     open_ = false;
     for (Reader* reader : readers_) {

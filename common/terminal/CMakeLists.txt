@@ -1,0 +1,1 @@
+sandboxd_library(common_terminal PUBLIC common_text)

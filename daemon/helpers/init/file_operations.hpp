@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace sandboxd::jail {
+
+/// What `cp` and `files.*` do inside, where no program need be installed. Paths are absolute, and may pass through no
+/// link. Returns the exit code, or throws Error.
+///
+///     send PATH                  the file or tree, as a tree stream on stdout
+///     receive PATH NAME          a tree stream from stdin, as PATH or, if that is a directory, as NAME in it, unless
+///     NAME is empty list PATH                  the directory's entries, as a tree stream read PATH OFFSET LENGTH    to
+///     stdout write|append PATH [MODE]   from stdin; the directories above it are made
+int runFileOperation(const std::vector<std::string>& command);
+
+} // namespace sandboxd::jail

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "common/sys/fd.hpp"
+#include "daemon/plan/jail_spec.hpp"
+
+#include <sys/types.h>
+
+// The spawner measures, and not the daemon, since in its user namespace no mode of the workload's keeps it out.
+namespace sandboxd::jail {
+
+/// A sandbox's directories on disk.
+class DiskUsage {
+public:
+    /// For before /tmp is covered.
+    void open(const JailSpec& spec);
+    /// Walks them, and sends Measured. It changes the working directory. `processes` is the sandbox's /proc.
+    void report(int processes) const;
+
+private:
+    std::vector<Fd> workspace_;
+    std::vector<Fd> keptHome_;
+};
+
+/// Owns a process that makes one report, so that a long walk delays nothing else.
+class Measurement {
+public:
+    Measurement(const DiskUsage& usage, int processes);
+    Measurement(const Measurement&) = delete;
+    Measurement& operator=(const Measurement&) = delete;
+    ~Measurement();
+
+private:
+    pid_t child_;
+};
+
+} // namespace sandboxd::jail

@@ -1,0 +1,1 @@
+sandboxd_library(daemon_named PUBLIC daemon_run)

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "daemon/sandbox/planned_job.hpp"
+#include "daemon/sandbox/stored_secret.hpp"
+
+namespace sandboxd {
+
+/// What a named sandbox is, fixed when it is created: later edits of its policy's file change nothing.
+/// It holds no secret.
+struct SandboxDefinition {
+    std::string name;
+    std::string created;
+    /// The whole policy, as JSON.
+    std::string policy;
+    std::string policyId;
+    std::vector<HostPath> policyFiles;
+    /// With no command. Its `environment` has only values too short to be secrets.
+    RunRequest request;
+    /// The variables that it was given, and cannot start without again.
+    std::vector<std::string> secrets;
+};
+
+/// Throws Error.
+void requireSandboxName(const std::string& name);
+
+/// The request as a named sandbox takes it. Throws Error for what cannot be one.
+RunRequest sandboxRequest(RunRequest request);
+
+/// Reads what `sandboxRequest` returned. A secret that the caller lacks may be a stored one. Blocks.
+Job firstJobOf(const PolicyCatalog& catalog, RunRequest request);
+
+/// From the plan of its first start.
+SandboxDefinition defineSandbox(const PlannedJob& first);
+
+/// For a later start, whose secrets come from `command` or are stored ones. Blocks, and throws Error for one that is
+/// missing.
+Job jobOf(const SandboxDefinition& definition, const CommandRequest& command);
+
+} // namespace sandboxd

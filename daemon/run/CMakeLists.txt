@@ -1,0 +1,1 @@
+sandboxd_library(daemon_run PUBLIC daemon_command)

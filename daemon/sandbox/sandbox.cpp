@@ -1,0 +1,312 @@
+#include "daemon/sandbox/sandbox.hpp"
+
+#include "common/sys/error.hpp"
+#include "daemon/artifacts/artifacts.hpp"
+#include "daemon/launch/pool.hpp"
+#include "daemon/loop/workers.hpp"
+#include "daemon/sandbox/workspace_setup.hpp"
+#include "daemon/seccomp/denials.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+namespace sandboxd {
+namespace {
+
+constexpr auto deathLimit = std::chrono::seconds(30);
+constexpr auto lastOutputLimit = std::chrono::seconds(1);
+constexpr std::size_t maxBackgroundStreams = 256;
+
+std::shared_ptr<const PlannedJob> withoutCallersEnvironment(PlannedJob planned) {
+    planned.job.request.callerEnvironment.clear();
+    return std::make_shared<const PlannedJob>(std::move(planned));
+}
+
+} // namespace
+
+Sandbox::Sandbox(const DaemonContext& context, PlannedJob planned, std::shared_ptr<Recorder> recorder,
+                 SandboxOptions options)
+    : context_(context),
+      planned_(withoutCallersEnvironment(std::move(planned))),
+      recorder_(std::move(recorder)),
+      options_(std::move(options)),
+      collecting_(context.loop),
+      guards_(context.loop),
+      backgroundOutput_(context.loop) {
+    recorder_->adoptPlan(planned_->job, planned_->plan, *planned_->abilities);
+}
+
+Task<> Sandbox::start() {
+    const Plan& plan = planned_->plan;
+    if (planned_->job.request.workload) {
+        co_await hashWorkload();
+    }
+    if (OutputCollector::needsPreparing(plan)) {
+        co_await prepareCollector();
+    }
+    co_await acquireJail();
+    guards_.spawn(jail_->keepCovered());
+    net::Egress::Observer observer = [this](const evidence::NetworkEvent& event, const std::string& allowWith) {
+        forEachRecorder([&](Recorder& recorder) { recorder.noteEgress(event, allowWith); });
+    };
+    co_await network_.connect(context_, plan.policy, plan.network, jail_, std::move(observer));
+    if (writesToDisk(jail_->blueprint().jail)) {
+        co_await watchDisk();
+    }
+    started_ = true;
+}
+
+Task<> Sandbox::hashWorkload() {
+    auto hash = [directory = planned_->job.request.workload.value_or("")] { return files::hashTree(directory); };
+    try {
+        std::string digest = co_await context_.workers.runAbandonable(hash);
+        recorder_->record().integrity.workloadSha256 = std::move(digest);
+    } catch (const Error& error) {
+        recorder_->record().notices.push_back(
+            fmt::format("workloadSha256 is of the command alone, and not of its files: {}", error.what()));
+    }
+}
+
+Task<> Sandbox::prepareCollector() {
+    auto prepare = [planned = planned_] { return OutputCollector(planned->plan); };
+    collector_ = co_await context_.workers.runAbandonable(prepare);
+}
+
+Task<WorkspaceMount> Sandbox::prepareStorage(JailSpec& spec) {
+    const Plan& plan = planned_->plan;
+    WorkspaceMount mount;
+    const Workers::StoppableJob prepare = [&, runId = recorder_->record().runId](const std::stop_token& stop) {
+        if (plan.keptHome) {
+            keptHome_ = holdKeptHome(*plan.keptHome);
+        }
+        if (needsWorkspace(plan)) {
+            workspace_ = takeWorkspace(context_.changes, planned_->job.request, plan, runId, stop);
+            mount = prepareMount(workspace_, plan, spec);
+        }
+    };
+    if (plan.keptHome || needsWorkspace(plan)) {
+        co_await context_.workers.runStoppable(prepare);
+    }
+    co_return mount;
+}
+
+Task<> Sandbox::acquireJail() {
+    const Job& job = planned_->job;
+    const std::string what = job.service        ? "service " + job.service->id
+                             : job.request.name ? "sandbox " + *job.request.name
+                                                : "a command";
+    const std::string description = fmt::format("sandboxd: {} under {}", what, job.policy().id);
+    if (options_.repeats) {
+        jail_ = co_await context_.pool.take(planned_->plan.blueprint, description);
+    }
+    if (!jail_) {
+        Blueprint blueprint = planned_->plan.blueprint;
+        WorkspaceMount mount = co_await prepareStorage(blueprint.jail);
+        jail_ = std::make_shared<Jail>(context_, std::move(blueprint), description);
+        co_await jail_->prepare(recorder_->record().runId, std::move(mount));
+    }
+    for (const std::string& notice : jail_->notices()) {
+        recorder_->tell(notice);
+    }
+    if (jail_->uncapped()) {
+        recorder_->record().notices.push_back(*jail_->uncapped());
+    }
+}
+
+Task<> Sandbox::watchDisk() {
+    diskWatch_.emplace(context_, *jail_, [this](std::string reason, const evidence::Violation& violation) {
+        passedLimit_ = !endReason_;
+        forEachRecorder([&](Recorder& recorder) { recorder.noteViolation(violation); });
+        end(std::move(reason));
+    });
+    const RunRequest& request = planned_->job.request;
+    return diskWatch_->start(request.name || request.continue_);
+}
+
+void Sandbox::end(std::string reason) {
+    if (!endReason_) {
+        endReason_ = std::move(reason);
+    }
+    if (jail_ && jail_->isAlive()) {
+        jail_->init().kill();
+    }
+}
+
+std::shared_ptr<JailedProcess> Sandbox::startProcess(const ProcessSpec& process, const std::array<Fd, 3>& streams) {
+    if (!isRunning()) {
+        throw Error("the sandbox has ended");
+    }
+    used_ = true;
+    return jail_->init().start(process, streams);
+}
+
+void Sandbox::serveDenials(Fd listener, std::weak_ptr<Recorder> command) {
+    if (!isRunning()) {
+        return;
+    }
+    guards_.spawn(seccomp::serveDenials(context_.loop, std::move(listener), *jail_->filter(),
+                                        planned_->job.request.learn,
+                                        [this, command = std::move(command)](std::string_view name) {
+                                            recorder_->noteDeniedCall(name);
+                                            if (const auto other = command.lock(); other && other != recorder_) {
+                                                other->noteDeniedCall(name);
+                                            }
+                                        }));
+}
+
+void Sandbox::observe(const std::shared_ptr<Recorder>& command) {
+    observers_.push_back(command);
+}
+
+void Sandbox::stopObserving(const std::shared_ptr<Recorder>& command) {
+    std::erase(observers_, command);
+}
+
+void Sandbox::forEachRecorder(const std::function<void(Recorder&)>& note) {
+    note(*recorder_);
+    for (const auto& observer : observers_) {
+        note(*observer);
+    }
+}
+
+void Sandbox::keepOutput(Fd stream) {
+    if (!options_.backgroundLog || !isRunning()) {
+        return;
+    }
+    if (backgroundOutput_.size() < maxBackgroundStreams) {
+        backgroundOutput_.spawn(logOutput(AsyncFd(context_.loop, std::move(stream))));
+    } else {
+        options_.backgroundLog(
+            fmt::format("[sandboxd: a stream was closed, since {} are kept already]\n", maxBackgroundStreams));
+    }
+}
+
+Task<> Sandbox::logOutput(AsyncFd stream) {
+    // All streams share it, since it is empty again before the loop turns.
+    static std::array<char, 65536> buffer;
+    evidence::RedactingStream redacting(recorder_->redactor());
+    for (ssize_t count = 1; count > 0 || (count < 0 && errno == EAGAIN);) {
+        co_await stream.readable();
+        if (count = ::read(stream.get(), buffer.data(), buffer.size()); count > 0) {
+            options_.backgroundLog(redacting.feed({buffer.data(), static_cast<std::size_t>(count)}));
+        }
+    }
+    options_.backgroundLog(redacting.finish());
+}
+
+Task<> Sandbox::checkLimits() {
+    if (diskWatch_ && isRunning()) {
+        co_await diskWatch_->catchUp();
+    }
+}
+
+Task<std::vector<std::string>> Sandbox::auditFor(Recorder& command) {
+    const AsyncMutex::Lock lock = co_await collecting_.lock();
+    OutputCollector::Findings findings;
+    auto audit = [&] { collector_.audit(findings); };
+    if (collector_.audits() && isRunning()) {
+        co_await context_.workers.run(audit);
+    }
+    for (const std::string& notice : findings.notices) {
+        command.tell(notice);
+        recorder_->record().notices.push_back(notice);
+    }
+    co_return std::move(findings.failures);
+}
+
+Task<bool> Sandbox::killProcesses() {
+    bool dead = true;
+    const bool alive = jail_ && jail_->isAlive();
+    end("the sandbox ended while this command ran");
+    if (alive) {
+        dead = co_await jail_->init().diesWithin(deathLimit);
+    }
+    if (diskWatch_) {
+        co_await diskWatch_->stop();
+    }
+    co_await guards_.stop();
+    co_await network_.stop();
+    if (backgroundOutput_.size() != 0) {
+        co_await finishesWithin(lastOutputLimit, backgroundOutput_.join());
+        co_await backgroundOutput_.stop();
+    }
+    co_return dead;
+}
+
+void Sandbox::noteUsage() {
+    const cgroup::Counters counters = jail_->counters();
+    recorder_->record().limits.observed = {counters.memoryPeakBytes, counters.tasksPeak, counters.cpuUsageUsec,
+                                           counters.oomKills};
+    recorder_->noteLimitHits(planned_->plan.policy.resources, counters);
+    if (jail_->mountsChanged()) {
+        recorder_->tell(
+            "a hidden or protected path was replaced on the host during the run. It was open to the workload until it "
+            "was covered again, and stayed open in any mount namespace that the workload had made");
+    }
+}
+
+Task<std::vector<std::string>> Sandbox::collect(bool dead) {
+    const AsyncMutex::Lock lock = co_await collecting_.lock();
+    const Plan& plan = planned_->plan;
+    const bool hasArtifacts = used_ && dead && OutputCollector::hasArtifacts(plan, *jail_);
+    OutputCollector::Findings findings;
+    auto gather = [&] {
+        collector_.audit(findings);
+        if (hasArtifacts) {
+            collector_.gatherArtifacts(plan, *jail_, findings);
+        }
+        if (workspace_) {
+            OutputCollector::release(context_.changes, *std::exchange(workspace_, nullptr), findings);
+        }
+    };
+    if (hasArtifacts || workspace_ || collector_.audits()) {
+        co_await context_.workers.run(gather);
+    }
+    collector_ = {};
+    evidence::Record& record = recorder_->record();
+    record.artifacts = std::move(findings.artifacts);
+    record.omitted.artifacts = findings.omittedArtifacts;
+    record.changes = std::move(findings.changes);
+    for (const std::string& notice : findings.notices) {
+        recorder_->tell(notice);
+    }
+    if (!dead) {
+        findings.failures.emplace_back("a killed process is stuck in the kernel, as on a file system that hangs, so "
+                                       "no artifacts were collected, and it may still finish one write");
+    }
+    co_return std::move(findings.failures);
+}
+
+Task<std::vector<std::string>> Sandbox::stop() {
+    std::vector<std::string> failures;
+    bool dead = false;
+    try {
+        dead = co_await killProcesses();
+        if (used_) {
+            noteUsage();
+        }
+    } catch (const std::exception& error) {
+        failures.emplace_back(error.what());
+    }
+    const std::vector<std::string> more = co_await collect(dead);
+    failures.insert(failures.end(), more.begin(), more.end());
+    keptHome_.reset();
+    co_return failures;
+}
+
+void Sandbox::retire() {
+    if (jail_) {
+        if (options_.repeats && used_) {
+            context_.pool.replenish(*jail_);
+        }
+        context_.pool.retire(jail_);
+    }
+}
+
+Task<> Sandbox::dismantle() {
+    if (jail_) {
+        co_await jail_->dismantle();
+    }
+}
+
+} // namespace sandboxd

@@ -1,0 +1,102 @@
+#pragma once
+
+#include "daemon/loop/async_mutex.hpp"
+#include "daemon/sandbox/disk_watch.hpp"
+#include "daemon/sandbox/output_collector.hpp"
+#include "daemon/sandbox/planned_job.hpp"
+#include "daemon/sandbox/sandbox_network.hpp"
+
+namespace sandboxd {
+
+/// Takes output, with its secrets already blanked.
+using LogSink = std::function<void(std::string_view)>;
+
+struct SandboxOptions {
+    /// Whether the next sandbox is likely to be the same, so that one is prepared ahead.
+    bool repeats = false;
+    /// Takes what processes write after the command that started them has ended.
+    LogSink backgroundLog;
+};
+
+/// Namespaces, cgroup, filter and network around a workspace. It runs no command by itself, and lasts until it is told
+/// to stop. What happens to it as a whole goes into the recorder that it is given.
+///
+/// Its owner calls `start`, then `stop` however that went, and then `retire` or `dismantle`.
+class Sandbox {
+public:
+    /// Throws the plan's refusal.
+    Sandbox(const DaemonContext& context, PlannedJob planned, std::shared_ptr<Recorder> recorder,
+            SandboxOptions options);
+
+    /// Ends when it is ready for a command. Throws Error, and can be cancelled.
+    Task<> start();
+    /// Kills its processes and gathers what they left. Returns what could not be done.
+    Task<std::vector<std::string>> stop();
+    /// Has it taken down in the background.
+    void retire();
+    /// Ends when its mounts and helpers are gone.
+    Task<> dismantle();
+
+    [[nodiscard]] const std::shared_ptr<const PlannedJob>& planned() const { return planned_; }
+    [[nodiscard]] const Recorder& recorder() const { return *recorder_; }
+    [[nodiscard]] bool isRunning() const { return started_ && !endReason_ && jail_->isAlive(); }
+    /// Once it has started.
+    [[nodiscard]] const std::shared_ptr<Jail>& jail() const { return jail_; }
+
+    /// Kills its processes now. Its owner, who sees them die, still has to `stop` it.
+    void end(std::string reason);
+    [[nodiscard]] const std::optional<std::string>& endReason() const { return endReason_; }
+    /// Whether it was a watched limit that ended it.
+    [[nodiscard]] bool passedLimit() const { return passedLimit_; }
+
+    // For commands.
+    std::shared_ptr<JailedProcess> startProcess(const ProcessSpec& process, const std::array<Fd, 3>& streams);
+    /// Serves a listener for as long as the sandbox lives, and counts its denials here and for `command`.
+    void serveDenials(Fd listener, std::weak_ptr<Recorder> command);
+    /// While it is observing, a command's record gets what happens to the whole sandbox too.
+    void observe(const std::shared_ptr<Recorder>& command);
+    void stopObserving(const std::shared_ptr<Recorder>& command);
+    /// Takes a stream that a process in the background may still write to.
+    void keepOutput(Fd stream);
+    /// Looks at the disk once more.
+    Task<> checkLimits();
+    /// Disarms what was planted in a writable repository so far, and tells `command`. Returns what could not be done.
+    Task<std::vector<std::string>> auditFor(Recorder& command);
+
+private:
+    Task<> hashWorkload();
+    Task<> prepareCollector();
+    Task<WorkspaceMount> prepareStorage(JailSpec& spec);
+    Task<> acquireJail();
+    Task<> watchDisk();
+    Task<bool> killProcesses();
+    void noteUsage();
+    Task<std::vector<std::string>> collect(bool dead);
+    Task<> logOutput(AsyncFd stream);
+    void forEachRecorder(const std::function<void(Recorder&)>& note);
+
+    const DaemonContext& context_;
+    std::shared_ptr<const PlannedJob> planned_;
+    std::shared_ptr<Recorder> recorder_;
+    SandboxOptions options_;
+    std::vector<std::shared_ptr<Recorder>> observers_;
+
+    std::shared_ptr<files::Workspace> workspace_;
+    Fd keptHome_;
+    std::shared_ptr<Jail> jail_;
+    OutputCollector collector_;
+    AsyncMutex collecting_;
+    SandboxNetwork network_;
+    std::optional<DiskWatch> diskWatch_;
+
+    bool started_ = false;
+    /// A command was sent to it.
+    bool used_ = false;
+    bool passedLimit_ = false;
+    std::optional<std::string> endReason_;
+    /// They answer denied calls, and keep masks in place.
+    TaskGroup guards_;
+    TaskGroup backgroundOutput_;
+};
+
+} // namespace sandboxd

@@ -1,0 +1,76 @@
+#include "daemon/sandbox/workspace_setup.hpp"
+
+#include "common/sys/error.hpp"
+#include "common/sys/file.hpp"
+#include "daemon/changes/change_store.hpp"
+
+#include <algorithm>
+#include <fcntl.h>
+#include <sys/file.h>
+
+namespace sandboxd {
+
+bool needsWorkspace(const Plan& plan) {
+    return !plan.overlays.empty() || plan.policy.filesystem.storage == Storage::Disk;
+}
+
+void askForOverlays(Job& job, const std::vector<files::OverlaySpec>& earlier) {
+    const FilesystemPolicy& policy = job.policy().filesystem;
+    const auto isOverlay = [](const auto& mount) { return mount.mode == MountMode::Overlay; };
+    if (std::ranges::any_of(job.request.mounts, isOverlay) || std::ranges::any_of(policy.mounts, isOverlay)) {
+        return;
+    }
+    for (const files::OverlaySpec& overlay : earlier) {
+        const bool isProject = policy.project == ProjectMode::Overlay && job.request.cwd &&
+                               isWithin(job.request.cwd->native(), overlay.host.native());
+        if (!isProject) {
+            job.request.mounts.push_back(
+                {MountMode::Overlay, overlay.host,
+                 overlay.inside == SandboxPath() ? std::nullopt : std::optional(overlay.inside)});
+        }
+    }
+}
+
+std::shared_ptr<files::Workspace> takeWorkspace(files::ChangeStore& store, const RunRequest& request, const Plan& plan,
+                                                const std::string& runId, const std::stop_token& stop) {
+    if (request.name) {
+        return store.reopen(*request.name, stop);
+    }
+    if (request.continue_) {
+        return store.resume(*request.continue_, runId, stop);
+    }
+    if (!plan.overlays.empty()) {
+        store.requireRoom();
+    }
+    return plan.policy.filesystem.storage == Storage::Disk ? store.createOnDisk(runId, false)
+                                                           : store.createInMemory(runId);
+}
+
+WorkspaceMount prepareMount(std::shared_ptr<files::Workspace> workspace, const Plan& plan, JailSpec& spec) {
+    std::vector<files::OverlaySpec> overlays;
+    overlays.reserve(plan.overlays.size());
+    for (const OverlayPlan& overlay : plan.overlays) {
+        overlays.push_back({overlay.inside, overlay.host, overlay.hidden, overlay.sensitive});
+    }
+    Fd lock = workspace->beginMount(std::move(overlays));
+    for (RootEntry& entry : spec.root) {
+        if (entry.onDisk) {
+            entry.layer = workspace->layer(entry.inside, 0755);
+            entry.writable = entry.writable && !workspace->holdsCopy(entry.inside);
+        }
+    }
+    return {std::move(workspace), std::move(lock)};
+}
+
+Fd holdKeptHome(const HostPath& home) {
+    ensureOwnDirectory(home.parent_path());
+    ensureOwnDirectory(home);
+    Fd held = openFile(home, O_RDONLY | O_DIRECTORY);
+    checked(::flock(held.get(), LOCK_SH), "lock", home.native());
+    if (::mkdirat(held.get(), "files", 0700) < 0 && errno != EEXIST) {
+        throwErrno("create", (home / "files").native());
+    }
+    return held;
+}
+
+} // namespace sandboxd

@@ -1,0 +1,1 @@
+sandboxd_library(daemon_transfer PUBLIC daemon_run)
