@@ -7,6 +7,7 @@
 #include "daemon/evidence/ledger.hpp"
 #include "daemon/host/doctor.hpp"
 #include "daemon/host/host_probe.hpp"
+#include "daemon/host/trials.hpp"
 #include "daemon/launch/pool.hpp"
 #include "daemon/loop/workers.hpp"
 #include "daemon/report/event_hub.hpp"
@@ -61,8 +62,13 @@ void bindDaemonMethods(Dispatcher& dispatcher, Api& api) {
     dispatcher.bind(rpc::daemonStatus, [&api](rpc::Nothing, Caller&) { return statusOf(api); });
     dispatcher.bind(rpc::daemonDoctor, [&context](rpc::Nothing, Caller&) -> Task<rpc::DoctorResult> {
         const auto abilities = co_await context.host.abilities(Clock::duration::zero());
-        auto examine = [&] { return convert<rpc::DoctorResult>(examineHost(*abilities, context.own)); };
-        co_return co_await context.workers.run(examine);
+        auto examine = [&] { return examineHost(*abilities, context.own); };
+        DoctorResult result = co_await context.workers.run(examine);
+        if (result.ok) {
+            const std::vector<Finding> storage = co_await tryStorage(context, abilities->bubblewrap, context.own.state);
+            result.host.insert(result.host.end(), storage.begin(), storage.end());
+        }
+        co_return convert<rpc::DoctorResult>(std::move(result));
     });
     dispatcher.bind(rpc::check, [&api](rpc::CheckRequest request, Caller& caller) -> Task<rpc::CheckResult> {
         rpc::CheckResult result;

@@ -5,8 +5,8 @@
 #include "daemon/helpers/landlock.hpp"
 #include "daemon/host/diagnosis.hpp"
 #include "daemon/host/local_files.hpp"
+#include "daemon/host/trials.hpp"
 #include "daemon/loop/workers.hpp"
-#include "daemon/plan/layout.hpp"
 
 #include <algorithm>
 #include <linux/seccomp.h>
@@ -67,14 +67,6 @@ HostAbilities plainFacts() {
             .realRoot = ::getuid() == 0,
             .furtherGroups = hasFurtherGroups(),
             .maxOpenFiles = openFiles.rlim_max};
-}
-
-Blueprint trialBlueprint(Runtime runtime, HostPath bubblewrap) {
-    return {.jail = {.runtime = runtime,
-                     .bubblewrap = std::move(bubblewrap),
-                     .root = {madeUp(EntryKind::Terminals, "/dev/pts"), madeUp(EntryKind::Directory, "/proc")},
-                     .scratchBytes = 1 << 20,
-                     .ownKeyring = false}};
 }
 
 } // namespace

@@ -110,7 +110,7 @@ Task<> Jail::collectRoot() {
         } else {
             storage_[entry.inside] = std::move(message->descriptors.at(0));
         }
-        if (entry.kind == EntryKind::Overlay) {
+        if (entry.kind == EntryKind::Overlay && mount_.workspace) {
             mount_.workspace->adopt(entry.inside, duplicate(storage(entry.inside)));
         }
         if (message->type == jail::MessageType::CopyWanted) {
@@ -123,7 +123,9 @@ Task<> Jail::fillWithCopy(const RootEntry& entry) {
     const Workers::StoppableJob copy = [&](const std::stop_token& stop) {
         mount_.workspace->fillWithCopy(entry.inside, stop);
     };
-    co_await context_.workers.runStoppable(copy);
+    if (mount_.workspace) {
+        co_await context_.workers.runStoppable(copy);
+    }
     notices_.push_back(entry.source + " was copied, since no overlay can be mounted on it; the copy counts "
                                       "towards filesystem.maxWorkspaceMb");
     spawnerChannel_.send(jail::MessageType::Copied);

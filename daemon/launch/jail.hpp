@@ -44,7 +44,7 @@ public:
     Jail(LaunchContext context, Blueprint blueprint, std::string description);
 
     /// Ends when the init waits for its first command. Throws Error. `name` is the cgroup's.
-    /// `mount` is needed for an overlay, and for storage on disk.
+    /// Without a workspace, what is written to an overlay is not kept, and a copy in its place stays empty.
     Task<> prepare(std::string name, WorkspaceMount mount = {});
     /// Await it before destruction, whether or not `prepare` succeeded.
     Task<> dismantle();

@@ -1,0 +1,1 @@
+sandboxd_test(terminal_test LINK common_terminal)

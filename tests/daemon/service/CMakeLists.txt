@@ -1,0 +1,2 @@
+sandboxd_test(service_test LINK daemon_service)
+add_dependencies(service_test policy_catalog)
