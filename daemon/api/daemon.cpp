@@ -9,12 +9,14 @@
 #include "daemon/api/methods.hpp"
 #include "daemon/changes/change_store.hpp"
 #include "daemon/evidence/ledger.hpp"
+#include "daemon/git/git_unit.hpp"
 #include "daemon/host/host_probe.hpp"
 #include "daemon/host/own_paths.hpp"
 #include "daemon/launch/pool.hpp"
 #include "daemon/loop/log.hpp"
 #include "daemon/loop/run_loop.hpp"
 #include "daemon/loop/workers.hpp"
+#include "daemon/overlay/host_watcher.hpp"
 #include "daemon/report/event_hub.hpp"
 #include "daemon/rpc/control_socket.hpp"
 #include "daemon/rpc/dispatcher.hpp"
@@ -29,6 +31,14 @@ namespace {
 constexpr std::size_t maxWorkers = 512;
 constexpr std::size_t maxReviews = 16;
 
+/// Finishes what a daemon that was killed left undone in the user's repositories, before any change is looked at.
+HostPath afterGitRecovery(const HostPath& stateDirectory) {
+    for (const std::string& line : files::recoverGitDirectories(stateDirectory)) {
+        log::warn("{}", line);
+    }
+    return stateDirectory;
+}
+
 /// What can fail when the daemon starts, made before anything that would have to be stopped.
 struct Foundations {
     explicit Foundations(const DaemonOptions& options)
@@ -37,7 +47,7 @@ struct Foundations {
           catalog(options.policyDirectories),
           own(findOwnPaths(socket.path(), options.stateDirectory, options.policyDirectories)),
           ledger(options.stateDirectory, options.maxRecords),
-          changes(options.stateDirectory),
+          changes(afterGitRecovery(options.stateDirectory)),
           services(options.stateDirectory),
           sandboxes(options.stateDirectory) {
         lock.announce(socket.path());
@@ -62,11 +72,12 @@ public:
           launch_{loop, workers_, cgroups_},
           host_(launch_),
           pool_(launch_, options.poolSize),
+          hostWatcher_(loop, workers_),
           context_{launch_,      {events_, base.ledger, ledgerThread_},
                    base.catalog, base.own,
                    host_,        pool_,
                    uplink_,      base.changes,
-                   names_},
+                   names_,       hostWatcher_},
           commands_(loop),
           services_(context_, commands_, base.services),
           sandboxes_(context_, commands_, base.sandboxes),
@@ -113,6 +124,7 @@ public:
         co_await commands_.stop();
         co_await server_.stop();
         co_await host_.stop();
+        co_await hostWatcher_.stop();
         co_await pool_.stop();
         co_await cgroups_.stop();
         co_await watchdog_.stop();
@@ -155,6 +167,7 @@ private:
     HostProbe host_;
     Pool pool_;
     SandboxNames names_;
+    HostWatcher hostWatcher_;
     DaemonContext context_;
     CommandRegistry commands_;
     Services services_;

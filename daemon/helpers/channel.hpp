@@ -23,6 +23,7 @@ enum class MessageType : std::uint8_t {
     Launch,     ///< [the init's channel, and the cgroup if there is one]
     CoverAgain, ///< [the init's pidfd], whenever the sandbox's mounts have changed
     Measure,    ///< [the sandbox's /proc]; answered by Measured
+    Refresh,    ///< [the sandbox's /proc, directories, a pipe to close when done] for the overlay at `subject`
     Abandon,    ///< kill the sandbox and leave, as when the channel closes
 
     // From the spawner. `subject` is an index into the root.

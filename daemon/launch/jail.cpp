@@ -19,6 +19,7 @@ namespace sandboxd {
 namespace {
 
 constexpr auto preparationLimit = std::chrono::minutes(2);
+constexpr auto refreshLimit = std::chrono::seconds(10);
 
 void requireWhole(const jail::Message& message) {
     if (message.truncated) {
@@ -48,7 +49,10 @@ std::string newId() {
 }
 
 Jail::Jail(LaunchContext context, Blueprint blueprint, std::string description)
-    : context_(context), blueprint_(std::move(blueprint)), description_(std::move(description)) {}
+    : context_(context),
+      blueprint_(std::move(blueprint)),
+      description_(std::move(description)),
+      refreshing_(context.loop) {}
 
 Task<> Jail::prepare(std::string name, WorkspaceMount mount) {
     mount_ = std::move(mount);
@@ -82,7 +86,8 @@ Task<> Jail::startSpawner() {
                                       .descriptors = {-1, -1, complaints_.get(), theirs.get()},
                                       .newSession = true});
         if (blueprint_.filter) {
-            filter_ = seccomp::filterFor(blueprint_.filter->syscalls, blueprint_.filter->hideGroups);
+            filter_ = seccomp::filterFor(blueprint_.filter->syscalls, blueprint_.filter->hideGroups,
+                                         blueprint_.filter->heedsRenames);
         }
     };
     co_await context_.workers.run(spawn);
@@ -115,6 +120,8 @@ Task<> Jail::collectRoot() {
         }
         if (message->type == jail::MessageType::CopyWanted) {
             co_await fillWithCopy(entry);
+        } else if (entry.kind == EntryKind::Overlay) {
+            mountedOverlays_.push_back(message->subject);
         }
     }
 }
@@ -163,7 +170,7 @@ Task<> Jail::launch() {
         // For a file that was replaced before anybody watched.
         spawnerChannel_.send(jail::MessageType::CoverAgain, 0, 0, {ready->descriptors.at(0).get()});
     }
-    if (writesToDisk(blueprint_.jail)) {
+    if (writesToDisk(blueprint_.jail) || !mountedOverlays_.empty()) {
         processes_ = openFile(fmt::format("/proc/{}/root/proc", pid), O_RDONLY | O_DIRECTORY);
     }
     setUpCpuUsec_ = counters().cpuUsageUsec.value_or(0);
@@ -233,6 +240,23 @@ Task<std::optional<DiskUse>> Jail::measure() {
         use = {std::uint64_t{answer->subject} << 20U, static_cast<std::uint64_t>(answer->value) << 20U};
     }
     co_return use;
+}
+
+Task<> Jail::refresh(std::uint32_t overlay, std::set<std::string> directories) {
+    const AsyncMutex::Lock lock = co_await refreshing_.lock();
+    if (!isAlive()) {
+        co_return;
+    }
+    std::string list;
+    for (const std::string& directory : directories) {
+        list += directory + '\0';
+    }
+    Pipe done = makePipe();
+    spawnerChannel_.send(jail::MessageType::Refresh, overlay, 0,
+                         {processes_.get(), memoryFile(list).get(), done.write.get()});
+    done.write.reset();
+    AsyncFd closed(context_.loop, std::move(done.read));
+    co_await finishesWithin(refreshLimit, closed.readable());
 }
 
 cgroup::Counters Jail::counters() const {

@@ -3,9 +3,11 @@
 #include "common/sys/process.hpp"
 #include "daemon/cgroup/cgroups.hpp"
 #include "daemon/launch/init_link.hpp"
+#include "daemon/loop/async_mutex.hpp"
 #include "daemon/plan/plan.hpp"
 #include "daemon/seccomp/filter.hpp"
 #include "daemon/workspace/workspace.hpp"
+#include <set>
 
 namespace sandboxd {
 
@@ -65,8 +67,12 @@ public:
     /// Walks the files on disk, and those that were deleted while open. None if the walk was thrown off by their
     /// moving. One call at a time.
     Task<std::optional<DiskUse>> measure();
-    /// The sandbox's /proc. Only a sandbox with files on disk has it open.
+    /// The sandbox's /proc. Only a sandbox with an overlay, or with files on disk, has it open.
     [[nodiscard]] int processes() const { return processes_.get(); }
+    /// The indices in the root of the overlays for which no copy stands in.
+    [[nodiscard]] const std::vector<std::uint32_t>& mountedOverlays() const { return mountedOverlays_; }
+    /// Makes such an overlay show the host's files as they are now, and wakes the watchers of these directories.
+    Task<> refresh(std::uint32_t overlay, std::set<std::string> directories = {});
     /// Empty without an egress socket.
     Fd takeEgressListener() { return std::move(egress_); }
     /// The sandbox's /dev/pts.
@@ -105,6 +111,8 @@ private:
     std::uint64_t setUpCpuUsec_ = 0;
 
     std::map<SandboxPath, Fd> storage_;
+    std::vector<std::uint32_t> mountedOverlays_;
+    AsyncMutex refreshing_;
     Fd egress_;
     Fd terminals_;
     Fd processes_;

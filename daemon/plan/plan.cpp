@@ -56,6 +56,19 @@ void planStorage(Plan& plan) {
     }
 }
 
+void planRenames(Plan& plan) {
+    if (plan.overlays.empty()) {
+        return;
+    }
+    if (plan.blueprint.filter) {
+        plan.blueprint.filter->heedsRenames = true;
+    } else {
+        plan.caveats.emplace_back(
+            "with no system call filter, renaming one of the host's directories in an overlay fails "
+            "with EXDEV; it works under the default filter, or with filesystem.project: writable");
+    }
+}
+
 void requireRuntime(const PlanBuilder& builder) {
     const Runtime asked = builder.job.request.runtime;
     const Finding& runtime = builder.abilities.runtime(asked);
@@ -126,6 +139,7 @@ Plan makePlan(const Job& job, const HostAbilities& abilities, const OwnPaths& ow
     }
     plan.blueprint.jail.root = builder.layout.entries();
     planStorage(plan);
+    planRenames(plan);
     return plan;
 }
 

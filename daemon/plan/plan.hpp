@@ -36,6 +36,8 @@ struct CgroupPlan {
 struct FilterPlan {
     SyscallPolicy syscalls;
     bool hideGroups = false;
+    /// The daemon hears of each rename before it goes on, for the sake of an overlay.
+    bool heedsRenames = false;
     bool operator==(const FilterPlan&) const = default;
 };
 

@@ -37,6 +37,7 @@ Task<> placeInSandbox(Command& command, CommandRequest request, ExecOptions opti
         planFileOperation(planned->plan, std::move(options.fileOperation));
     }
     command.recorder()->adoptPlan(planned->job, planned->plan, *planned->abilities);
+    co_await sandbox->catchUpWithHost();
     command.place(sandbox, planned);
     // In a run or a service, what the sandbox as a whole does is most likely its own command's doing.
     if (options.name) {

@@ -1,1 +1,1 @@
-sandboxd_library(daemon_sandbox PUBLIC daemon_report daemon_host daemon_changes daemon_artifacts)
+sandboxd_library(daemon_sandbox PUBLIC daemon_report daemon_host daemon_overlay daemon_changes daemon_artifacts)

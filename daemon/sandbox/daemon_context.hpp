@@ -6,6 +6,7 @@
 namespace sandboxd {
 
 class HostProbe;
+class HostWatcher;
 class Pool;
 class SandboxNames;
 
@@ -25,6 +26,7 @@ struct DaemonContext : LaunchContext, ReportContext {
     net::Uplink& uplink;
     files::ChangeStore& changes;
     SandboxNames& names;
+    HostWatcher& hostWatcher;
 };
 
 } // namespace sandboxd

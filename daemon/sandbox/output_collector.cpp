@@ -33,9 +33,10 @@ void attempt(OutputCollector::Findings& findings, Part part) {
 
 } // namespace
 
-OutputCollector::OutputCollector(const Plan& plan) : out_(plan.out ? openOut(*plan.out) : Fd()) {
+OutputCollector::OutputCollector(const Plan& plan, const HostPath& stateDirectory)
+    : out_(plan.out ? openOut(*plan.out) : Fd()) {
     if (plan.audited) {
-        audit_ = std::make_unique<files::GitAudit>(*plan.audited, files::findGitLayout(*plan.audited));
+        audit_ = std::make_unique<files::GitAudit>(*plan.audited, files::findGitLayout(*plan.audited), stateDirectory);
     }
 }
 

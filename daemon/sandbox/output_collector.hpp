@@ -21,7 +21,7 @@ public:
 
     OutputCollector() = default;
     /// Made before the start, so that nothing that the workload does can redirect --out.
-    explicit OutputCollector(const Plan& plan);
+    OutputCollector(const Plan& plan, const HostPath& stateDirectory);
 
     /// Whether there is anything to prepare, or to gather from `jail`. These three do not block.
     static bool needsPreparing(const Plan& plan) { return plan.out || plan.audited; }

@@ -4,6 +4,8 @@
 #include "daemon/artifacts/artifacts.hpp"
 #include "daemon/launch/pool.hpp"
 #include "daemon/loop/workers.hpp"
+#include "daemon/overlay/directory_rename.hpp"
+#include "daemon/overlay/host_watcher.hpp"
 #include "daemon/sandbox/workspace_setup.hpp"
 #include "daemon/seccomp/denials.hpp"
 
@@ -46,6 +48,9 @@ Task<> Sandbox::start() {
     }
     co_await acquireJail();
     guards_.spawn(jail_->keepCovered());
+    for (const std::uint32_t overlay : jail_->mountedOverlays()) {
+        guards_.spawn(followHost(overlay));
+    }
     net::Egress::Observer observer = [this](const evidence::NetworkEvent& event, const std::string& allowWith) {
         forEachRecorder([&](Recorder& recorder) { recorder.noteEgress(event, allowWith); });
     };
@@ -68,7 +73,7 @@ Task<> Sandbox::hashWorkload() {
 }
 
 Task<> Sandbox::prepareCollector() {
-    auto prepare = [planned = planned_] { return OutputCollector(planned->plan); };
+    auto prepare = [planned = planned_, state = context_.own.state] { return OutputCollector(planned->plan, state); };
     collector_ = co_await context_.workers.runAbandonable(prepare);
 }
 
@@ -123,6 +128,40 @@ Task<> Sandbox::watchDisk() {
     return diskWatch_->start(request.name || request.continue_);
 }
 
+Task<> Sandbox::followHost(std::uint32_t overlay) {
+    const HostPath top = jail_->blueprint().jail.root.at(overlay).source;
+    return context_.hostWatcher.follow(top, {.changed =
+                                                 [this, overlay](std::set<std::string> directories) {
+                                                     return jail_->refresh(overlay, std::move(directories));
+                                                 },
+                                             .incomplete =
+                                                 [this, top](const std::string& why) {
+                                                     recorder_->record().notices.push_back(fmt::format(
+                                                         "not all of {} is watched, so what you save deep in it may "
+                                                         "show inside only for the next command: {}. With "
+                                                         "filesystem.project: writable, it always shows",
+                                                         top.native(), why));
+                                                 }});
+}
+
+Task<> Sandbox::catchUpWithHost() {
+    for (const std::uint32_t overlay : jail_->mountedOverlays()) {
+        co_await jail_->refresh(overlay);
+    }
+}
+
+Task<> Sandbox::beforeRename(seccomp::PathArgument source) {
+    std::optional<std::string> problem;
+    try {
+        problem = co_await prepareRename(context_.workers, *jail_, source);
+    } catch (const Error& error) {
+        problem = fmt::format("a rename in the overlay may have failed with EXDEV: {}", error.what());
+    }
+    if (problem && !std::exchange(toldOfRename_, true)) {
+        forEachRecorder([&](Recorder& recorder) { recorder.tell(recorder.redactor().redact(*problem)); });
+    }
+}
+
 void Sandbox::end(std::string reason) {
     if (!endReason_) {
         endReason_ = std::move(reason);
@@ -144,14 +183,19 @@ void Sandbox::serveDenials(Fd listener, std::weak_ptr<Recorder> command) {
     if (!isRunning()) {
         return;
     }
+    const auto count = [this, command = std::move(command)](std::string_view name) {
+        recorder_->noteDeniedCall(name);
+        if (const auto other = command.lock(); other && other != recorder_) {
+            other->noteDeniedCall(name);
+        }
+    };
+    seccomp::RenameHook hook;
+    if (!jail_->mountedOverlays().empty()) {
+        hook = [this](seccomp::PathArgument source) { return beforeRename(source); };
+    }
+    toldOfRename_ = false;
     guards_.spawn(seccomp::serveDenials(context_.loop, std::move(listener), *jail_->filter(),
-                                        planned_->job.request.learn,
-                                        [this, command = std::move(command)](std::string_view name) {
-                                            recorder_->noteDeniedCall(name);
-                                            if (const auto other = command.lock(); other && other != recorder_) {
-                                                other->noteDeniedCall(name);
-                                            }
-                                        }));
+                                        planned_->job.request.learn, count, hook));
 }
 
 void Sandbox::observe(const std::shared_ptr<Recorder>& command) {

@@ -5,6 +5,7 @@
 #include "daemon/sandbox/output_collector.hpp"
 #include "daemon/sandbox/planned_job.hpp"
 #include "daemon/sandbox/sandbox_network.hpp"
+#include "daemon/seccomp/denials.hpp"
 
 namespace sandboxd {
 
@@ -58,6 +59,8 @@ public:
     void stopObserving(const std::shared_ptr<Recorder>& command);
     /// Takes a stream that a process in the background may still write to.
     void keepOutput(Fd stream);
+    /// Makes its overlays show the host's files as they are now, watched or not.
+    Task<> catchUpWithHost();
     /// Looks at the disk once more.
     Task<> checkLimits();
     /// Disarms what was planted in a writable repository so far, and tells `command`. Returns what could not be done.
@@ -69,6 +72,8 @@ private:
     Task<WorkspaceMount> prepareStorage(JailSpec& spec);
     Task<> acquireJail();
     Task<> watchDisk();
+    Task<> followHost(std::uint32_t overlay);
+    Task<> beforeRename(seccomp::PathArgument source);
     Task<bool> killProcesses();
     void noteUsage();
     Task<std::vector<std::string>> collect(bool dead);
@@ -93,8 +98,9 @@ private:
     /// A command was sent to it.
     bool used_ = false;
     bool passedLimit_ = false;
+    bool toldOfRename_ = false;
     std::optional<std::string> endReason_;
-    /// They answer denied calls, and keep masks in place.
+    /// They answer denied calls, keep masks in place, and follow the host's edits.
     TaskGroup guards_;
     TaskGroup backgroundOutput_;
 };

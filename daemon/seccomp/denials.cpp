@@ -5,6 +5,8 @@
 #include "daemon/seccomp/syscall_table.hpp"
 
 #include <cerrno>
+#include <cstdio>
+#include <fcntl.h>
 #include <linux/seccomp.h>
 #include <poll.h>
 #include <span>
@@ -58,6 +60,19 @@ bool askListener(int listener, unsigned long request, void* argument) {
     return false;
 }
 
+std::vector<PathArgument> movedBy(const seccomp_notif& request, std::string_view name) {
+    const std::span arguments(request.data.args);
+    const auto thread = static_cast<pid_t>(request.pid);
+    if (name == "rename") {
+        return {{thread, AT_FDCWD, arguments[0]}};
+    }
+    std::vector<PathArgument> moved{{thread, static_cast<int>(arguments[0]), arguments[1]}};
+    if (name == "renameat2" && (arguments[4] & RENAME_EXCHANGE) != 0) {
+        moved.push_back({thread, static_cast<int>(arguments[2]), arguments[3]});
+    }
+    return moved;
+}
+
 short pendingEvents(int listener) {
     pollfd state{.fd = listener, .events = POLLIN};
     checked(TEMP_FAILURE_RETRY(::poll(&state, 1, 0)), "look for denied system calls");
@@ -67,7 +82,7 @@ short pendingEvents(int listener) {
 } // namespace
 
 Task<> serveDenials(Loop& loop, Fd listener, const Filter& filter, bool letThrough,
-                    std::function<void(std::string_view name)> onDenial) {
+                    std::function<void(std::string_view name)> onDenial, RenameHook beforeRename) {
     AsyncFd watched(loop, std::move(listener));
     while (true) {
         // Each wait arms the descriptor anew, so what a turn left behind wakes it again.
@@ -87,13 +102,20 @@ Task<> serveDenials(Loop& loop, Fd listener, const Filter& filter, bool letThrou
             }
             const Denial denial = identify(request.data, filter.rules);
             seccomp_notif_resp response{.id = request.id};
-            if (letThrough && denial.mayPass) {
+            const bool allowed = isRename(denial.name) && !filter.rules.denies(denial.name);
+            if (allowed && beforeRename) {
+                const std::vector<PathArgument> moved = movedBy(request, denial.name);
+                for (const PathArgument& source : moved) {
+                    co_await beforeRename(source);
+                }
+            }
+            if (allowed || (letThrough && denial.mayPass)) {
                 response.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
             } else {
                 response.error = -EPERM;
             }
             // An interrupted call is made again, and is counted then.
-            if (askListener(watched.get(), SECCOMP_IOCTL_NOTIF_SEND, &response)) {
+            if (askListener(watched.get(), SECCOMP_IOCTL_NOTIF_SEND, &response) && !allowed) {
                 onDenial(denial.name);
             }
         }

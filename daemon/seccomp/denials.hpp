@@ -6,8 +6,20 @@
 
 #include <functional>
 #include <string_view>
+#include <sys/types.h>
 
 namespace sandboxd::seccomp {
+
+/// A path in the memory of a thread that waits in a system call. The thread can change it at any time.
+struct PathArgument {
+    pid_t thread = 0;
+    /// Its descriptor that a relative path starts from, or AT_FDCWD.
+    int directory = 0;
+    std::uint64_t address = 0;
+};
+
+/// Is awaited before an allowed rename goes on, for each name that the call moves.
+using RenameHook = std::function<Task<>(PathArgument source)>;
 
 /// Answers the denials of `filter.observed` with EPERM, until no process has the filter any more. `filter` must
 /// outlive the task. Once the task is gone, denied calls fail with ENOSYS.
@@ -15,6 +27,6 @@ namespace sandboxd::seccomp {
 /// `onDenial` gets a name as `deniedSyscalls` has it, out of a fixed set. With `letThrough` the call is then carried
 /// out after all, unless it is always closed or of another ABI.
 Task<> serveDenials(Loop& loop, Fd listener, const Filter& filter, bool letThrough,
-                    std::function<void(std::string_view name)> onDenial);
+                    std::function<void(std::string_view name)> onDenial, RenameHook beforeRename = {});
 
 } // namespace sandboxd::seccomp

@@ -23,8 +23,10 @@ namespace {
 
 using Program = std::vector<sock_filter>;
 
-/// Stands for a denial until `withDenialsAs` gives it its form.
+/// Stands for a denial until `withMarksAs` gives it its form.
 constexpr std::uint32_t denialMark = SCMP_ACT_ERRNO(4000);
+/// The same for a call that is allowed, and that a listener should hear of first.
+constexpr std::uint32_t heededMark = SCMP_ACT_ERRNO(4001);
 
 sock_filter loadWord(std::size_t offset) {
     return {BPF_LD | BPF_W | BPF_ABS, 0, 0, static_cast<std::uint32_t>(offset)};
@@ -90,8 +92,11 @@ Program prefaceOf(const Rules& rules) {
     return program;
 }
 
-std::uint32_t actionOf(const Rules& rules, std::string_view name, bool hideGroups) {
+std::uint32_t actionOf(const Rules& rules, std::string_view name, bool hideGroups, bool heedRenames) {
     if (!rules.denies(name)) {
+        if (heedRenames && isRename(name)) {
+            return heededMark;
+        }
         return hideGroups && name == "getgroups" ? SCMP_ACT_ERRNO(0) : SCMP_ACT_ALLOW;
     }
     if (name == "clone3") { // on any other answer, glibc does not fall back to clone
@@ -106,7 +111,7 @@ void checkLibseccomp(int result) {
     }
 }
 
-Program searchByNumber(const Rules& rules, bool hideGroups) {
+Program searchByNumber(const Rules& rules, bool hideGroups, bool heedRenames) {
     static std::mutex libraryState;
     const std::scoped_lock lock(libraryState);
     const std::uint32_t otherwise = rules.onlyNamesPass ? denialMark : SCMP_ACT_ALLOW;
@@ -120,7 +125,7 @@ Program searchByNumber(const Rules& rules, bool hideGroups) {
     checkLibseccomp(::seccomp_attr_set(context.get(), SCMP_FLTATR_CTL_OPTIMIZE, rules.names.size() > longList ? 2 : 1));
     int number = 0;
     for (const std::string& name : syscallNames()) {
-        if (const auto action = actionOf(rules, name, hideGroups); action != otherwise) {
+        if (const auto action = actionOf(rules, name, hideGroups, heedRenames); action != otherwise) {
             checkLibseccomp(::seccomp_rule_add_array(context.get(), action, number, 0, nullptr));
         }
         ++number;
@@ -135,10 +140,10 @@ Program searchByNumber(const Rules& rules, bool hideGroups) {
     return program;
 }
 
-std::string withDenialsAs(std::uint32_t action, Program program) {
+std::string withMarksAs(std::uint32_t denial, std::uint32_t heeded, Program program) {
     for (sock_filter& instruction : program) {
-        if (instruction.code == (BPF_RET | BPF_K) && instruction.k == denialMark) {
-            instruction.k = action;
+        if (instruction.code == (BPF_RET | BPF_K) && (instruction.k == denialMark || instruction.k == heededMark)) {
+            instruction.k = instruction.k == denialMark ? denial : heeded;
         }
     }
     return {reinterpret_cast<const char*>(program.data()), program.size() * sizeof(sock_filter)};
@@ -146,22 +151,26 @@ std::string withDenialsAs(std::uint32_t action, Program program) {
 
 } // namespace
 
-Filter compile(const SyscallPolicy& policy, bool hideGroups) {
+bool isRename(std::string_view name) {
+    return name == "rename" || name == "renameat" || name == "renameat2";
+}
+
+Filter compile(const SyscallPolicy& policy, bool hideGroups, bool heedRenames) {
     Filter filter{.rules = rulesOf(policy)};
     if (!filter.rules.deniesAnything() && !hideGroups) {
         return filter;
     }
     Program program = filter.rules.deniesAnything() ? prefaceOf(filter.rules) : Program();
-    const Program search = searchByNumber(filter.rules, hideGroups);
+    const Program search = searchByNumber(filter.rules, hideGroups, heedRenames);
     program.insert(program.end(), search.begin(), search.end());
-    filter.observed = withDenialsAs(SECCOMP_RET_USER_NOTIF, program);
-    filter.plain = withDenialsAs(SCMP_ACT_ERRNO(EPERM), program);
+    filter.observed = withMarksAs(SECCOMP_RET_USER_NOTIF, SECCOMP_RET_USER_NOTIF, program);
+    filter.plain = withMarksAs(SCMP_ACT_ERRNO(EPERM), SCMP_ACT_ALLOW, program);
     return filter;
 }
 
-std::shared_ptr<const Filter> filterFor(const SyscallPolicy& policy, bool hideGroups) {
+std::shared_ptr<const Filter> filterFor(const SyscallPolicy& policy, bool hideGroups, bool heedRenames) {
     constexpr std::size_t capacity = 64;
-    auto key = std::make_tuple(policy.profile, policy.allow, policy.deny, hideGroups);
+    auto key = std::make_tuple(policy.profile, policy.allow, policy.deny, hideGroups, heedRenames);
     static std::mutex mutex;
     static std::map<decltype(key), std::shared_ptr<const Filter>> cache;
     const std::scoped_lock lock(mutex);
@@ -171,7 +180,8 @@ std::shared_ptr<const Filter> filterFor(const SyscallPolicy& policy, bool hideGr
     if (cache.size() >= capacity) {
         cache.clear();
     }
-    return cache.emplace(std::move(key), std::make_shared<const Filter>(compile(policy, hideGroups))).first->second;
+    return cache.emplace(std::move(key), std::make_shared<const Filter>(compile(policy, hideGroups, heedRenames)))
+        .first->second;
 }
 
 } // namespace sandboxd::seccomp

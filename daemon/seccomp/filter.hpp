@@ -20,10 +20,12 @@ struct Filter {
 };
 
 /// `hideGroups` makes getgroups report none, since an unprivileged user namespace cannot drop them. Under a policy that
-/// filters nothing it is the only rule.
-Filter compile(const SyscallPolicy& policy, bool hideGroups = false);
+/// filters nothing it is the only rule. With `heedRenames`, the renames that are allowed go to the listener too.
+Filter compile(const SyscallPolicy& policy, bool hideGroups = false, bool heedRenames = false);
+
+bool isRename(std::string_view name);
 
 /// The same, from a cache. Both are safe on any thread.
-std::shared_ptr<const Filter> filterFor(const SyscallPolicy& policy, bool hideGroups = false);
+std::shared_ptr<const Filter> filterFor(const SyscallPolicy& policy, bool hideGroups = false, bool heedRenames = false);
 
 } // namespace sandboxd::seccomp

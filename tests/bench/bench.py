@@ -13,6 +13,7 @@ from pathlib import Path
 
 import idle
 import ledger
+import overshoot
 import patches
 import relays
 import starts
@@ -20,7 +21,7 @@ from rig import Rig
 
 PARTS = {"start": starts.single, "scope": starts.scoped, "batch": starts.batch, "build": starts.build,
          "bulk": relays.bulk, "requests": relays.requests, "idle": idle.memory, "scale": idle.scale,
-         "ledger": ledger.growth, "patch": patches.against_git}
+         "ledger": ledger.growth, "overshoot": overshoot.on_disk, "patch": patches.against_git}
 
 
 def main() -> None:

@@ -2,6 +2,7 @@
 
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
+#include "daemon/helpers/init/rebuild.hpp"
 #include "daemon/helpers/tree_stream.hpp"
 
 #include <fcntl.h>
@@ -85,6 +86,8 @@ int runFileOperation(const std::vector<std::string>& command) {
     }
     if (operation == "list") {
         sendListing(openInside(path, O_PATH | O_DIRECTORY).get(), STDOUT_FILENO);
+    } else if (operation == "rebuild") {
+        rebuildDirectory(openInside(path.parent_path(), O_PATH).get(), path.filename());
     } else if (operation == "read") {
         const Fd file = openRegularInside(path, O_RDONLY);
         checked(::lseek(file.get(), std::stoll(command.at(2)), SEEK_SET), "seek in", path.native());

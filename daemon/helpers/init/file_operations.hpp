@@ -5,8 +5,8 @@
 
 namespace sandboxd::jail {
 
-/// What `cp` and `files.*` do inside, where no program need be installed. Paths are absolute, and may pass through no
-/// link. Returns the exit code, or throws Error.
+/// What the daemon has done to files inside, where no program need be installed. Paths are absolute, and may pass
+/// through no link. Returns the exit code, or throws Error.
 ///
 ///     send PATH                  the file or tree, as a tree stream on stdout
 ///     receive PATH NAME          a tree stream from stdin, as PATH or, if that is a directory, as NAME in it, unless

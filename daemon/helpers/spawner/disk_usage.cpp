@@ -3,20 +3,16 @@
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
 #include "daemon/helpers/helper.hpp"
+#include "daemon/helpers/spawner/open_files.hpp"
 
 #include <algorithm>
 #include <array>
-#include <csignal>
 #include <fcntl.h>
 #include <fts.h>
-#include <glob.h>
 #include <linux/magic.h>
 #include <memory>
 #include <set>
-#include <span>
-#include <sys/prctl.h>
 #include <sys/vfs.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 namespace sandboxd::jail {
@@ -53,15 +49,12 @@ public:
 
     /// Those on `device` or in an overlay that have no name left, and that a process holds open.
     void addDeleted(int processes, dev_t device) {
-        checked(::fchdir(processes), "enter the sandbox's /proc");
-        glob_t found{};
-        const std::unique_ptr<glob_t, decltype(&::globfree)> owner(&found, ::globfree);
-        ::glob("[0-9]*/fd/*", GLOB_NOSORT, nullptr, &found);
-        for (const char* path : std::span(found.gl_pathv, found.gl_pathc)) {
+        for (const std::string& path : openFilesOf(processes)) {
             struct stat file{};
             struct statfs system{};
-            if (::stat(path, &file) == 0 && S_ISREG(file.st_mode) && file.st_nlink == 0 &&
-                (file.st_dev == device || (::statfs(path, &system) == 0 && system.f_type == OVERLAYFS_SUPER_MAGIC))) {
+            if (::stat(path.c_str(), &file) == 0 && S_ISREG(file.st_mode) && file.st_nlink == 0 &&
+                (file.st_dev == device ||
+                 (::statfs(path.c_str(), &system) == 0 && system.f_type == OVERLAYFS_SUPER_MAGIC))) {
                 add(file);
             }
         }
@@ -98,19 +91,6 @@ void DiskUsage::report(int processes) const {
         return;
     }
     send(channelDescriptor, MessageType::Measured, static_cast<std::uint32_t>(workspace.mebibytes()), home.mebibytes());
-}
-
-Measurement::Measurement(const DiskUsage& usage, int processes) : child_(checked(::fork(), "measure the workspace")) {
-    if (child_ == 0) {
-        ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-        usage.report(processes);
-        ::_exit(0);
-    }
-}
-
-Measurement::~Measurement() {
-    ::kill(child_, SIGKILL);
-    ::waitpid(child_, nullptr, 0);
 }
 
 } // namespace sandboxd::jail

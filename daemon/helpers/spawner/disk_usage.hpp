@@ -3,8 +3,6 @@
 #include "common/sys/fd.hpp"
 #include "daemon/plan/jail_spec.hpp"
 
-#include <sys/types.h>
-
 // The spawner measures, and not the daemon, since in its user namespace no mode of the workload's keeps it out.
 namespace sandboxd::jail {
 
@@ -19,18 +17,6 @@ public:
 private:
     std::vector<Fd> workspace_;
     std::vector<Fd> keptHome_;
-};
-
-/// Owns a process that makes one report, so that a long walk delays nothing else.
-class Measurement {
-public:
-    Measurement(const DiskUsage& usage, int processes);
-    Measurement(const Measurement&) = delete;
-    Measurement& operator=(const Measurement&) = delete;
-    ~Measurement();
-
-private:
-    pid_t child_;
 };
 
 } // namespace sandboxd::jail

@@ -7,7 +7,9 @@
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
 #include "daemon/helpers/helper.hpp"
+#include "daemon/helpers/spawner/child.hpp"
 #include "daemon/helpers/spawner/disk_usage.hpp"
+#include "daemon/helpers/spawner/refresh.hpp"
 #include "daemon/helpers/spawner/remount.hpp"
 #include "daemon/helpers/spawner/root_builder.hpp"
 #include "daemon/helpers/spawner/runtimes.hpp"
@@ -91,7 +93,7 @@ pid_t launch(const JailSpec& spec, const Fd& bubblewrap, const Fd& init) {
     execUnshared(spec, init.get());
 }
 
-pid_t makeSandbox(const JailSpec& spec, DiskUsage& usage) {
+pid_t makeSandbox(const JailSpec& spec, DiskUsage& usage, OverlayMounts& overlays) {
     ::umask(0);
     std::ignore = ::setgroups(0, nullptr); // only root may
     if (spec.ownKeyring) {
@@ -105,7 +107,7 @@ pid_t makeSandbox(const JailSpec& spec, DiskUsage& usage) {
     const Fd init = openFile(std::filesystem::read_symlink("/proc/self/exe").replace_filename("sandboxd-init"), O_PATH);
     const Fd bubblewrap = spec.runtime == Runtime::Bwrap ? openFile(spec.bubblewrap, O_PATH) : Fd();
     usage.open(spec);
-    buildRoot(spec);
+    overlays = buildRoot(spec);
     report(MessageType::Built);
     return launch(spec, bubblewrap, init);
 }
@@ -115,15 +117,26 @@ void keepSandbox() {
     const Message order = expect(MessageType::Build);
     const auto spec = readDocument<JailSpec>(order.descriptors.at(0).get());
     DiskUsage usage;
-    const Descendants sandbox(makeSandbox(spec, usage));
-    std::optional<Measurement> measurement;
+    OverlayMounts overlays;
+    const Descendants sandbox(makeSandbox(spec, usage, overlays));
+    std::optional<Child> measuring;
+    std::optional<Child> refreshing;
     ::malloc_trim(0);
     // A failure here ends the sandbox.
-    for (Message message = nextMessage(); message.type != MessageType::Abandon; message = nextMessage()) {
+    while (true) {
+        const Message message = nextMessage();
+        const auto descriptor = [&](std::size_t index) { return message.descriptors.at(index).get(); };
         if (message.type == MessageType::Measure) {
-            measurement.emplace(usage, message.descriptors.at(0).get());
+            measuring.emplace([&] { usage.report(descriptor(0)); });
+        } else if (message.type == MessageType::Refresh) {
+            refreshing.emplace([&] {
+                refreshOverlay(overlays.at(message.subject).get(), readAll(descriptor(1), "directories", SIZE_MAX),
+                               descriptor(0));
+            });
+        } else if (message.type == MessageType::CoverAgain) {
+            coverAgain(spec, descriptor(0));
         } else {
-            coverAgain(spec, message.descriptors.at(0).get());
+            return;
         }
     }
 }

@@ -60,11 +60,12 @@ public:
     RootBuilder(const JailSpec& spec, std::vector<Source> sources)
         : entries_(spec.root), sources_(std::move(sources)), stage_(spec.scratchBytes) {}
 
-    void build() {
+    OverlayMounts build() {
         // A View has the skeleton as its top layer, which must be complete before the View is mounted.
         forEach([this](std::uint32_t index) { draw(index); });
         forEach([this](std::uint32_t index) { mount(index); });
         stage_.seal();
+        return std::move(overlays_);
     }
 
 private:
@@ -208,6 +209,7 @@ private:
             Fd tree = takesUserAttributes(work) ? tryOverlay(lower, changes, work) : Fd();
             if (tree) {
                 report(MessageType::Storage, index, 0, {changes.get()});
+                overlays_[index] = duplicate(tree.get());
                 return tree;
             }
         }
@@ -230,14 +232,15 @@ private:
     const std::vector<RootEntry>& entries_;
     std::vector<Source> sources_;
     Stage stage_;
+    OverlayMounts overlays_;
 };
 
 } // namespace
 
-void buildRoot(const JailSpec& spec) {
+OverlayMounts buildRoot(const JailSpec& spec) {
     std::vector<Source> sources;
     std::ranges::transform(spec.root, std::back_inserter(sources), openSource);
-    RootBuilder(spec, std::move(sources)).build();
+    return RootBuilder(spec, std::move(sources)).build();
 }
 
 void mountCgroup(int directory) {

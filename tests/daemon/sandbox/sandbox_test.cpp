@@ -5,6 +5,7 @@
 #include "daemon/launch/pool.hpp"
 #include "daemon/loop/run_loop.hpp"
 #include "daemon/loop/workers.hpp"
+#include "daemon/overlay/host_watcher.hpp"
 #include "daemon/report/event_hub.hpp"
 #include "daemon/run/run.hpp"
 #include "daemon/sandbox/job_loader.hpp"
@@ -25,7 +26,9 @@ struct Core {
           host(launch),
           pool(launch, 0),
           uplink(loop),
-          context{launch, {events, ledger, ledgerThread}, catalog, own, host, pool, uplink, changes, names},
+          hostWatcher(loop, workers),
+          context{launch,     {events, ledger, ledgerThread}, catalog, own, host, pool, uplink, changes, names,
+                  hostWatcher},
           commands(loop) {}
 
     [[nodiscard]] JobSource job(const std::string& script) const {
@@ -66,6 +69,7 @@ struct Core {
     HostProbe host;
     Pool pool;
     net::Uplink uplink;
+    HostWatcher hostWatcher;
     DaemonContext context;
     CommandRegistry commands;
 };

@@ -1,0 +1,1 @@
+sandboxd_library(daemon_overlay PUBLIC daemon_launch)
