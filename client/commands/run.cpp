@@ -34,7 +34,7 @@ void sayNotices(const std::vector<std::string>& notices, const Arguments& argume
 
 FinishedRun runToEnd(Connection& daemon, std::string_view method, const Json& params, const Arguments& arguments,
                      Destinations destinations) {
-    if (method != rpc::attach.name && arguments.trailing().empty() && !arguments.has("workload")) {
+    if (params.contains("command") && params["command"].empty() && !arguments.has("workload")) {
         throw UsageError("no command was given", "put one after --, as in: -- ls -l");
     }
     if (arguments.has("detach") && arguments.has("evidence")) {
@@ -119,18 +119,24 @@ int startDetached(Connection& daemon, std::string_view method, const Json& param
     return run.result.exitCode;
 }
 
-int runAsAsked(std::string_view method, const Json& params, const Arguments& arguments) {
-    Connection daemon = daemonOf(arguments);
-    if (arguments.has("detach")) {
-        return startDetached(daemon, method, params, arguments);
-    }
+rpc::RunResult follow(Connection& daemon, std::string_view method, const Json& params, const Arguments& arguments) {
     const FinishedRun run = arguments.json() ? runCapturing(daemon, method, params, arguments)
                                              : runToEnd(daemon, method, params, arguments, {});
     passOnInterrupt(run);
-    return run.result.exitCode;
+    return run.result;
+}
+
+int runAsAsked(std::string_view method, const Json& params, const Arguments& arguments) {
+    Connection daemon = daemonOf(arguments);
+    return arguments.has("detach") ? startDetached(daemon, method, params, arguments)
+                                   : follow(daemon, method, params, arguments).exitCode;
 }
 
 } // namespace
+
+rpc::RunResult runInForeground(Connection& daemon, const rpc::RunRequest& request, const Arguments& arguments) {
+    return follow(daemon, rpc::run.name, toJson(request), arguments);
+}
 
 rpc::RunResult runAside(Connection& daemon, const rpc::RunRequest& request, const Arguments& arguments) {
     const FinishedRun run = runToEnd(daemon, rpc::run.name, toJson(request), arguments, {.out = STDERR_FILENO});

@@ -6,7 +6,10 @@
 
 namespace sandboxd::client {
 
-/// Runs a command in the foreground, as `run` does, but keeps stdout free for a report: its output goes to stderr.
+/// As `run` does.
+rpc::RunResult runInForeground(Connection& daemon, const rpc::RunRequest& request, const Arguments& arguments);
+
+/// The same, but it keeps stdout free for a report: its output goes to stderr.
 rpc::RunResult runAside(Connection& daemon, const rpc::RunRequest& request, const Arguments& arguments);
 
 } // namespace sandboxd::client

@@ -33,7 +33,7 @@ void fillCommandRequest(rpc::CommandRequest& request, const Arguments& arguments
     request.io = rpc::Io::Descriptors;
     request.detach = arguments.has("detach");
     if (arguments.has("tty")) {
-        request.terminal = rpc::TerminalRequest{terminalSize(), environmentVariable("TERM").value_or("xterm")};
+        request.terminal = terminalRequest();
     }
 }
 

@@ -1,5 +1,7 @@
 #include "client/streams/terminal.hpp"
 
+#include "common/sys/process.hpp"
+
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -13,6 +15,10 @@ rpc::TerminalSize terminalSize() {
         }
     }
     return {};
+}
+
+rpc::TerminalRequest terminalRequest() {
+    return {terminalSize(), environmentVariable("TERM").value_or("xterm")};
 }
 
 bool inBackground() {

@@ -9,6 +9,8 @@ namespace sandboxd::client {
 
 /// The size of the caller's terminal, or the usual one if there is none.
 rpc::TerminalSize terminalSize();
+/// For a terminal like the caller's.
+rpc::TerminalRequest terminalRequest();
 
 /// Whether stdin is our controlling terminal, and another job has it.
 bool inBackground();
