@@ -1,5 +1,6 @@
 #include "common/rpc/methods.hpp"
 #include "common/sys/error.hpp"
+#include "daemon/api/changes_messages.hpp"
 #include "daemon/api/convert.hpp"
 #include "daemon/api/methods.hpp"
 #include "daemon/changes/change_store.hpp"
@@ -33,7 +34,8 @@ Task<rpc::StatusResult> statusOf(const Api& api) {
         }
     }
     status.sandboxes = convert<std::vector<rpc::SandboxInfo>>(api.sandboxes.list());
-    status.changes = context.changes.pending();
+    status.changes = messageOf(context.changes.pending());
+    status.changesUsage = usageOf(context.changes);
     status.pool = convert<rpc::PoolInfo>(context.pool.info());
     co_return status;
 }

@@ -2,9 +2,10 @@
 
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
+#include "daemon/changes/host_history.hpp"
 #include "daemon/tree/contents.hpp"
+#include "daemon/tree/directory_cursor.hpp"
 #include "daemon/tree/tree.hpp"
-#include "daemon/workspace/copy_baseline.hpp"
 
 #include <algorithm>
 #include <cerrno>
@@ -21,93 +22,117 @@ namespace {
 
 class ChangeScan {
 public:
-    ChangeScan(const OverlayOutcome& overlay, std::int64_t started, Notices& notices)
-        : overlay_(overlay),
-          started_(started),
-          notices_(notices),
-          host_(openWithoutLinks(overlay.host, O_PATH | O_DIRECTORY)),
-          written_(listWhole(overlay.directory, {.owner = Owner::Workload, .unentered = overlay.hidden})) {}
+    explicit ChangeScan(const OverlayScan& scan)
+        : scan_(scan),
+          layer_(scan.layer),
+          host_(openWithoutLinks(scan.spec.host, O_PATH | O_DIRECTORY), Owner::Host),
+          history_(host_.root(), layer_.listing.get(), scan.since),
+          written_(listWhole(layer_.files.get(), {.owner = scan.owner})) {}
 
-    std::vector<Change> run() {
+    ScannedOverlay run() {
+        scan_.progress.begin("comparing", written_.nodes.size());
+        result_.changes.reserve(layer_.baseline ? 0 : written_.nodes.size());
         for (const auto& [path, node] : written_.nodes) {
+            scan_.progress.advance();
             consider(path, node);
         }
-        if (overlay_.baseline) {
-            for (const auto& [path, pair] : overlay_.baseline->copied) {
-                if (!written_.nodes.contains(path)) {
+        if (layer_.baseline) {
+            for (const auto& [path, pair] : layer_.baseline->copied) {
+                if (!written_.nodes.contains(path) && !isUnlisted(path)) {
                     consider(path, std::nullopt);
                 }
             }
         }
-        std::vector<Change> sorted;
-        sorted.reserve(changes_.size());
-        for (auto& [path, change] : changes_) {
-            sorted.push_back(std::move(change));
-        }
-        return sorted;
+        std::ranges::sort(result_.changes, {}, &Change::path);
+        return std::move(result_);
     }
 
 private:
-    Tree listWhole(int root, const ListOptions& options) {
+    Tree listWhole(int root, ListOptions options) {
+        options.unentered = scan_.spec.hidden;
+        options.progress = &scan_.progress;
         Tree tree = listTree(root, options);
-        if (tree.cut || changes_.size() > maxTreeEntries) {
-            throw Error(
-                fmt::format("the changes to {} are past the limit of {} paths", overlay_.host.native(), maxTreeEntries),
-                "give what is that large a writable mount or scratch");
+        if (tree.cut || result_.changes.size() > maxTreeEntries) {
+            throw Error(fmt::format("the changes to {} are past the limit of {} paths", scan_.spec.host.native(),
+                                    maxTreeEntries),
+                        "give what is that large a writable mount or scratch");
         }
         for (const auto& path : tree.tooDeep) {
-            notices_.add(path, tooDeepRemark() + ", whose changes are not kept");
+            scan_.notices.add(path, tooDeepRemark() + ", whose changes are not kept");
         }
         for (const auto& path : tree.closed) {
-            notices_.add(path, "cannot be read, so changes below it are not kept");
+            scan_.notices.add(path, "cannot be read, so changes below it are left out");
         }
         return tree;
     }
 
+    [[nodiscard]] bool isUnlisted(std::string_view path) const { return isAtOrBelowAny(path, written_.closed); }
+
     void consider(const std::string& path, std::optional<Node> after) {
         const auto* pair = baselineOf(path);
-        if (isAtOrBelowAny(path, overlay_.hidden) || (pair != nullptr && isUntouched(pair->copy, after))) {
+        if (isAtOrBelowAny(path, scan_.spec.hidden) ||
+            (pair != nullptr && pair->copy && isUntouched(pair->copy, after))) {
             return;
         }
         try {
             if (isA(after, FileKind::Special)) {
-                if (!S_ISCHR(statOf(openBeneath(overlay_.directory, path, O_PATH).get()).st_mode)) {
-                    notices_.add(path, "not kept: it is a socket or a FIFO");
+                if (!S_ISCHR(statOf(openWritten(path, O_PATH).get()).st_mode)) {
+                    scan_.notices.add(path, "not kept: it is a socket or a FIFO");
                 }
                 after.reset();
             }
-            const auto before = nodeAt(host_.get(), path);
-            if (after && after->kind == FileKind::Directory && (!before || before->mode != after->mode)) {
+            const auto before = host_.nodeAt(path);
+            if (isA(after, FileKind::Directory) && (!before || before->mode != after->mode)) {
                 after->mode |= S_IRUSR | S_IXUSR; // so that what it holds can be reviewed
             }
-            if (!isSame(path, before, after)) {
-                record({.path = path, .before = before, .after = after, .raced = hasRaced(path, before, after)});
+            const bool replaces = !isA(after, FileKind::Directory) ||
+                                  (!layer_.baseline && before && overlayAttribute(path, "opaque") == "y");
+            const bool inGit = noteForGit(path, after, replaces);
+            const bool same = isSame(path, before, after);
+            const bool retimed = same && isA(after, FileKind::File) && before->modified != after->modified;
+            if (!same && isLeftUnchanged(path, after)) {
+                return;
             }
-            if (!overlay_.baseline && isA(before, FileKind::Directory) && !isAnyAboveReplaced(path) &&
-                (!isA(after, FileKind::Directory) || overlayAttribute(path, "opaque") == "y")) {
+            if (!same || retimed || (inGit && !isA(after, FileKind::Directory))) {
+                record({.path = path, .before = before, .after = after, .same = same});
+            }
+            if (!layer_.baseline && replaces && isA(before, FileKind::Directory) && !isAnyAboveReplaced(path) &&
+                !isUnlisted(path)) {
                 deleteBelow(path);
             }
         } catch (const SystemError& error) {
-            if (error.code() != EACCES) {
+            if (error.code() == EACCES) {
+                scan_.notices.add(path, fmt::format("left out: {}", error.what()));
+            } else if (error.code() != ENOENT || scan_.owner != Owner::Host) { // a live workload may remove anything
                 throw;
             }
-            notices_.add(path, fmt::format("not kept: {}", error.what()));
         }
+    }
+
+    /// Whether an earlier mount left this file equal to the host's, and only the host has changed it since.
+    [[nodiscard]] bool isLeftUnchanged(const std::string& path, const std::optional<Node>& after) const {
+        const Change* earlier = scan_.earlier.find(scan_.number, path);
+        return earlier != nullptr && earlier->state == ChangeState::Unchanged && isUntouched(earlier->after, after);
+    }
+
+    bool noteForGit(const std::string& path, const std::optional<Node>& after, bool replaces) {
+        if (!mayBeInGitDirectory(scan_.spec.host, *layer_.git, path)) {
+            return false;
+        }
+        if (isA(after, FileKind::File)) {
+            result_.written.files.push_back(path);
+        } else if (replaces) {
+            result_.written.removed.push_back(path);
+        }
+        return true;
     }
 
     /// Everything of the host's below `directory` is gone, unless the workload made it again.
     void deleteBelow(const std::string& directory) {
         replaced_.insert(directory);
-        const Tree tree = listWhole(host_.get(), {.below = directory, .unentered = overlay_.hidden});
-        std::vector<std::string> movedIn; // moving a directory leaves the ctime of what it holds as it was
-        for (const auto& [path, node] : tree.nodes) {
-            if (node.kind == FileKind::Directory && node.touched >= started_ && node.touched != node.modified &&
-                !isAtOrBelowAny(path, movedIn)) {
-                movedIn.push_back(path);
-            }
-            if (!written_.nodes.contains(path) && !isAtOrBelowAny(path, overlay_.hidden)) {
-                const bool raced = hasRaced(path, node, std::nullopt) || isAtOrBelowAny(path, movedIn);
-                record({.path = path, .before = node, .raced = raced});
+        for (const auto& [path, node] : listWhole(host_.root(), {.below = directory}).nodes) {
+            if (!written_.nodes.contains(path) && !isAtOrBelowAny(path, scan_.spec.hidden)) {
+                record({.path = path, .before = node});
             }
         }
     }
@@ -121,14 +146,24 @@ private:
         return false;
     }
 
-    void record(const Change& change) {
-        const bool holdsHidden =
-            std::ranges::any_of(overlay_.hidden, [&](const auto& hidden) { return isAtOrBelow(hidden, change.path); });
-        if (holdsHidden && !isA(change.after, FileKind::Directory)) {
-            notices_.add(change.path, "stays as it is, since it holds a hidden path");
-        } else {
-            changes_.emplace(change.path, change);
+    void record(Change change) {
+        const auto isHeld = [&](const auto& hidden) { return isAtOrBelow(hidden, change.path); };
+        if (std::ranges::any_of(scan_.spec.hidden, isHeld) && !isA(change.after, FileKind::Directory)) {
+            scan_.notices.add(change.path, "stays as it is, since it holds a hidden path");
+            return;
         }
+        change.overlay = scan_.number;
+        host_.holderOf(change.path);
+        change.holderInode = host_.holderInode();
+        change.copiedUp = !layer_.baseline && isA(change.after, FileKind::File) && isReadable(*change.after) &&
+                          (!change.before || change.before->touched >= scan_.since) &&
+                          overlayAttribute(change.path, "origin");
+        change.raced = hasRaced(change);
+        result_.changes.push_back(std::move(change));
+    }
+
+    [[nodiscard]] bool isReadable(const Node& written) const {
+        return scan_.owner == Owner::Workload || (written.mode & S_IRUSR) != 0;
     }
 
     [[nodiscard]] bool isSame(const std::string& path, const std::optional<Node>& before,
@@ -141,38 +176,55 @@ private:
         }
         return after->kind != FileKind::File ||
                (before->bytes == after->bytes && (before->mode & S_IRUSR) != 0 &&
-                sameContents(openRegular(host_.get(), path, Owner::Host).get(),
-                             openRegular(overlay_.directory, path, Owner::Workload).get(), after->bytes));
+                sameContents(openRegular(host_.root(), path, Owner::Host).get(),
+                             openRegular(layer_.files.get(), path, scan_.owner).get(), after->bytes));
     }
 
-    [[nodiscard]] bool hasRaced(const std::string& path, const std::optional<Node>& before,
-                                const std::optional<Node>& after) const {
-        if (overlay_.baseline) {
-            const auto* pair = baselineOf(path);
-            return !isUntouched(pair != nullptr ? std::optional(pair->original) : std::nullopt, before);
+    bool hasRaced(const Change& change) {
+        const auto& before = change.before;
+        if (history_.isInOtherDirectory(change.path, before.has_value())) {
+            return true;
         }
-        if (before) {
-            // A directory's ctime moves with its entries, which answer for themselves.
-            const bool removesDirectory = before->kind == FileKind::Directory && !isA(after, FileKind::Directory);
-            return !removesDirectory && before->touched >= started_;
+        if (const Change* earlier = scan_.earlier.findPending(scan_.number, change.path); earlier != nullptr) {
+            return earlier->raced || !isUntouched(earlier->before, before) ||
+                   (earlier->holderInode != 0 && earlier->holderInode != change.holderInode);
         }
-        // A file that was copied up, and that the host lacks, was renamed inside or else deleted outside.
-        if (!isA(after, FileKind::File) || !overlayAttribute(path, "origin")) {
+        if (layer_.baseline) {
+            const auto* pair = baselineOf(change.path);
+            const bool mayBeLost = scan_.powerWasCut && before && (!change.after || change.after->bytes == 0);
+            return mayBeLost || !isUntouched(pair != nullptr ? std::optional(pair->original) : std::nullopt, before);
+        }
+        if (!before) {
+            // With no listing, a file that was copied up was renamed inside or else deleted outside.
+            const auto existed = history_.existed(change.path);
+            return existed ? *existed : change.copiedUp && history_.mayHaveLost(change.path);
+        }
+        if (scan_.earlier.isReplacedAbove(scan_.number, change.path)) {
+            return true; // it came while a whiteout hid its directory
+        }
+        // A directory's ctime moves with its entries, which answer for themselves.
+        return before->touched >= scan_.since && !removesDirectory(before, change.after) && !wasCopiedUpLater(change);
+    }
+
+    /// An edit in place shows through the overlay at once. A file that replaced another may never have been seen.
+    [[nodiscard]] bool wasCopiedUpLater(const Change& change) const {
+        if (!change.copiedUp || !isA(change.before, FileKind::File)) {
             return false;
         }
-        std::string_view above = path;
-        std::optional<Node> directory;
-        while (!isA(directory, FileKind::Directory) && !above.empty()) {
-            above = parentOf(above);
-            directory = nodeAt(host_.get(), above.empty() ? "." : above);
-        }
-        return directory && directory->touched >= started_;
+        const auto original = birthOf(openBeneath(host_.root(), change.path, O_PATH).get());
+        const auto copy = birthOf(openWritten(change.path, O_PATH).get());
+        // A rename moves the ctime alone.
+        return original && copy && *original < scan_.since && change.before->touched == change.before->modified &&
+               change.before->touched < *copy;
+    }
+
+    [[nodiscard]] Fd openWritten(const std::string& path, int flags) const {
+        return openUnlocking(layer_.files.get(), path, flags, scan_.owner);
     }
 
     /// The first byte, if any, of one of the kernel's marks on an upper entry.
     [[nodiscard]] std::optional<std::string> overlayAttribute(const std::string& path, const std::string& name) const {
-        const Fd entry = openBeneath(overlay_.directory, path, O_PATH);
-        grantOwner(entry.get(), S_IRUSR);
+        const Unlocked entry(openWritten(path, O_PATH), scan_.owner == Owner::Workload ? S_IRUSR : 0);
         std::string value(256, '\0');
         const auto size =
             ::getxattr(procPath(entry.get()).c_str(), ("user.overlay." + name).c_str(), value.data(), value.size());
@@ -180,27 +232,27 @@ private:
     }
 
     [[nodiscard]] const CopyBaseline::Pair* baselineOf(const std::string& path) const {
-        if (!overlay_.baseline) {
+        if (!layer_.baseline) {
             return nullptr;
         }
-        const auto found = overlay_.baseline->copied.find(path);
-        return found == overlay_.baseline->copied.end() ? nullptr : &found->second;
+        const auto found = layer_.baseline->copied.find(path);
+        return found == layer_.baseline->copied.end() ? nullptr : &found->second;
     }
 
-    const OverlayOutcome& overlay_;
-    std::int64_t started_;
-    Notices& notices_;
-    std::map<std::string, Change> changes_;
+    const OverlayScan& scan_;
+    const OverlayLayer& layer_;
+    ScannedOverlay result_;
     std::set<std::string, std::less<>> replaced_;
-    Fd host_;
+    DirectoryCursor host_;
+    HostHistory history_;
     Tree written_;
 };
 
 } // namespace
 
-std::vector<Change> scanChanges(const OverlayOutcome& overlay, std::chrono::system_clock::time_point started,
-                                Notices& notices) {
-    return ChangeScan(overlay, std::chrono::nanoseconds(started.time_since_epoch()).count(), notices).run();
+ScannedOverlay scanOverlay(const OverlayScan& scan) {
+    scan.progress.begin("reading");
+    return ChangeScan(scan).run();
 }
 
 } // namespace sandboxd::files

@@ -3,202 +3,287 @@
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
 #include "common/text/text.hpp"
-#include "daemon/changes/change_scan.hpp"
-#include "daemon/changes/flagging.hpp"
-#include "daemon/changes/review.hpp"
-#include "daemon/tree/contents.hpp"
+#include "daemon/changes/apply.hpp"
+#include "daemon/changes/older_changes.hpp"
+#include "daemon/tree/whole_tree.hpp"
 
 #include <algorithm>
 #include <cerrno>
 #include <cstdio>
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <set>
 
-// A run's folder is made, and removed, under a name that ends in `partialSuffix`. It takes or loses its own name in one
-// rename.
+// What the store has, and how it comes by a workspace's changes. A folder is made, and removed, under a name that ends
+// in `partialSuffix`. It takes or loses its own name in one rename.
 namespace sandboxd::files {
-namespace {
 
-constexpr const char* partialSuffix = ".partial";
-/// Each name of a file becomes a copy on the host, which the workload's quota did not pay for.
-constexpr std::uint64_t maxRelinkedBytes = std::uint64_t{4} << 30;
-
-/// Stores the contents of changed files, and drops the changes whose contents cannot be.
-void storeContents(std::vector<Change>& changes, int source, const HostPath& folder, Notices& notices) {
-    std::set<std::string> stored;
-    std::uint64_t relinked = 0;
-    const auto store = [&](const Change& change, const Node& file) {
-        const std::string name = blobName(change.overlay, file);
-        if (stored.contains(name)) {
-            relinked += std::min(file.bytes, file.allocatedBytes);
-            if (relinked > maxRelinkedBytes) {
-                notices.add(change.path, "not kept: hard links are past the limit of " + humanBytes(maxRelinkedBytes));
-            }
-            return relinked <= maxRelinkedBytes;
+ChangeStore::ChangeStore(HostPath stateDirectory, StoreAmounts bounds)
+    : stateDirectory_(std::move(stateDirectory)), root_(stateDirectory_ / "changes"), bounds_(bounds) {
+    ensureOwnDirectory(root_);
+    const std::vector<HostPath> folders(std::filesystem::directory_iterator(root_), {});
+    undo_.emplace(stateDirectory_ / "undo", [this](const HostPath& folder) { removeLater(dispose(folder)); });
+    for (const HostPath& folder : folders) {
+        if (folder.native().ends_with(partialSuffix)) {
+            removeLater(folder);
+        } else {
+            takeStock(folder.filename());
         }
+    }
+    for (const WorkspaceEntry& entry : registry_.all()) {
+        if (!entry.settled) {
+            background_.post([this, id = entry.summary.id](const std::stop_token& stop) {
+                Progress progress(stop);
+                settle(id, progress);
+            });
+        }
+    }
+}
+
+void ChangeStore::takeStock(const std::string& id) {
+    const StoredWorkspace workspace = stored(id);
+    WorkspaceEntry entry{.summary = {.id = id}};
+    if (const auto header = workspace.currentHeader()) {
+        entry.note(*header);
+        const WorkspaceManifest manifest = workspace.folder().readManifest();
+        entry.key = manifest.key;
+        const auto isFinished = [](const UndoRecord& record) { return record.step() == UndoRecord::Step::Finished; };
+        entry.settled = (header->pendingFiles > 0 || manifest.named) && !header->merged &&
+                        std::ranges::all_of(undo_->ofWorkspace(entry.key), isFinished);
+    } else if (const auto older = readOlderHeader(workspace.folder().path())) {
+        entry.note(*older);
+    } else if (std::filesystem::is_directory(root_ / id) && std::filesystem::is_empty(root_ / id)) {
+        removeLater(dispose(root_ / id));
+        return;
+    } else {
         try {
-            copyContents(openRegular(source, change.path, Owner::Workload).get(),
-                         openFile(folder / name, O_WRONLY | O_CREAT | O_TRUNC, 0600).get(), file.bytes,
-                         folder.native());
-        } catch (const SystemError& error) {
-            if (error.code() != EFBIG) {
+            entry.note({.workspace = workspace.folder().readManifest()});
+        } catch (const Error&) {
+            entry.key.clear(); // it can only be discarded
+        }
+    }
+    std::ignore = registry_.add(std::move(entry));
+}
+
+void ChangeStore::requireAtRest(const Claim& claim) {
+    if (claim.entry.live) {
+        throw Error(fmt::format("{} is still running", claim.id()),
+                    fmt::format("wait for it, or end it: sandboxctl kill {}", claim.id()));
+    }
+}
+
+void ChangeStore::finishInterruptedEdits(const std::string& key, const StoredWorkspace* workspace) {
+    for (const UndoRecord& record : undo_->ofWorkspace(key)) {
+        if (record.step() != UndoRecord::Step::Finished) {
+            finishInterrupted(record, workspace, *undo_);
+        }
+    }
+}
+
+PendingSet ChangeStore::load(Claim& claim, Progress& progress, bool forReading) {
+    const StoredWorkspace workspace = stored(claim.id());
+    progress.begin("reading");
+    if (readOlderHeader(workspace.folder().path())) {
+        upgradeOlderChanges(workspace.folder().path(), progress);
+    }
+    finishInterruptedEdits(claim.entry.key, &workspace);
+    auto pending = workspace.readCurrent();
+    const bool merged = pending && pending->set.header.merged;
+    if (merged) {
+        conform(workspace, pending->set, progress);
+    }
+    claim.entry.settled = pending && !merged;
+    if (!claim.entry.settled) {
+        pending.reset();
+        const Fd lock = workspace.folder().lock(progress);
+        pending = workspace.scan(Owner::Workload, progress);
+        pending->set.header.recorded = !merged;
+        try {
+            workspace.store(pending->set);
+            claim.entry.settled = true;
+        } catch (const SystemError&) {
+            if (!forReading) {
                 throw;
             }
-            notices.add(change.path, "not kept: it is larger than the state directory's file system allows");
-            return false;
         }
-        stored.insert(name);
-        return true;
-    };
-    std::erase_if(changes, [&](const Change& change) {
-        return change.after && change.after->kind == FileKind::File && !store(change, *change.after);
-    });
+    }
+    claim.entry.note(pending->set.header);
+    claim.publish();
+    return std::move(*pending);
 }
 
-void removeFolder(const HostPath& folder) {
-    std::error_code ignored; // the next start tries again
-    std::filesystem::remove_all(folder, ignored);
+PendingSet ChangeStore::scanHandedOut(const Workspace& workspace, Owner owner, Progress& progress) const {
+    if (workspace.folder()) {
+        return stored(workspace.id()).scan(owner, progress);
+    }
+    PendingSet pending{.stateDirectory = stateDirectory_, .id = workspace.id(), .owner = owner};
+    pending.set.header.workspace = workspace.manifest();
+    findChanges(pending, [&](std::size_t number) { return workspace.openLayer(number); }, {}, progress);
+    return pending;
 }
 
-} // namespace
+PendingSet ChangeStore::look(const std::string& id, Progress& progress) {
+    std::shared_ptr<Workspace> live;
+    {
+        Claim claim = registry_.claim(id, progress);
+        if (!(live = claim.entry.live)) {
+            return load(claim, progress, true);
+        }
+    }
+    return scanHandedOut(*live, Owner::Host, progress);
+}
 
-ChangeStore::ChangeStore(const HostPath& stateDirectory) : root_(stateDirectory / "changes") {
-    ensureOwnDirectory(root_);
-    for (const auto& entry : std::filesystem::directory_iterator(root_)) {
-        const std::string runId = entry.path().filename();
-        if (runId.ends_with(partialSuffix)) {
-            removeFolder(entry.path());
-            continue;
-        }
-        try {
-            runs_[runId] = readIndexHeader(entry.path()).summary;
-            if (runs_[runId].files == 0) { // an `apply` was stopped at its very end
-                forget(runId);
-            }
-        } catch (const Error&) {
-            runs_[runId] = {.runId = runId};
-        }
+void ChangeStore::settle(const std::string& id, Progress& progress) {
+    Claim claim = registry_.claim(id, progress);
+    if (claim.entry.live || claim.entry.settled) {
+        return;
+    }
+    if (load(claim, progress, true).set.header.pendingFiles == 0 && !claim.entry.summary.named) {
+        removeLater(retire(claim));
+    } else if (!claim.entry.summary.named) {
+        removeLater(dispose(stored(id).folder().scratch()));
     }
 }
 
-std::uint64_t ChangeStore::save(const std::string& runId, std::chrono::system_clock::time_point started,
-                                const std::vector<OverlayOutcome>& overlays, std::vector<std::string>* notices) {
-    const HostPath partial = root_ / (runId + partialSuffix);
-    ChangeSet set{.header = {.summary = {.runId = runId, .timestamp = timestampOf()}}};
-    auto& summary = set.header.summary;
-    Notices unkept;
-    try {
-        for (const auto& overlay : overlays) {
-            auto changes = scanChanges(overlay, started, unkept);
-            if (changes.empty()) {
-                continue;
-            }
-            for (Change& change : changes) {
-                change.overlay = summary.directories.size();
-            }
-            summary.directories.push_back(overlay.host);
-            ensureOwnDirectory(partial);
-            storeContents(changes, overlay.directory, partial, unkept);
-            flagChanges(changes, overlay);
-            std::ranges::move(changes, std::back_inserter(set.changes));
-        }
-        summary.files = set.changes.size();
-        set.header.notices = unkept.lines();
-        if (summary.files > 0) {
-            set.header.draft = ".sandboxd-" + unguessableWord();
-            writeIndex(partial, set);
-            checked(::rename(partial.c_str(), (root_ / runId).c_str()), "store the changes of", runId);
-            remember(summary);
-        }
-    } catch (...) {
-        removeFolder(partial);
-        throw;
-    }
-    removeFolder(partial);
-    if (notices != nullptr) {
-        std::ranges::copy(set.header.notices, std::back_inserter(*notices));
-    }
-    return summary.files;
+void ChangeStore::conform(const StoredWorkspace& workspace, const ChangeSet& set, Progress& progress) {
+    const Fd lock = workspace.folder().lock(progress);
+    undo_->takeAppliedFiles(workspace.folder(), set);
+    workspace.conform(set, progress);
 }
 
-std::vector<rpc::PendingChanges> ChangeStore::pending() const {
-    const std::scoped_lock lock(listing_);
-    std::vector<rpc::PendingChanges> list;
-    list.reserve(runs_.size());
-    for (const auto& [runId, summary] : runs_) {
-        list.push_back(summary);
+std::vector<PendingSummary> ChangeStore::pending() const {
+    std::vector<PendingSummary> list;
+    for (WorkspaceEntry& entry : registry_.all()) {
+        if (entry.summary.named ? entry.summary.files > 0 : !entry.live) {
+            list.push_back(std::move(entry.summary));
+        }
     }
-    std::ranges::stable_sort(list, {}, &rpc::PendingChanges::timestamp);
+    std::ranges::stable_sort(list, {}, &PendingSummary::timestamp);
     return list;
 }
 
-void ChangeStore::requireNewest(const std::string& newestRunId) const {
-    const auto list = pending();
-    if (std::ranges::find(list, newestRunId, &rpc::PendingChanges::runId) != list.end()) {
+std::vector<PendingSummary> ChangeStore::list(Progress& progress) {
+    for (const WorkspaceEntry& entry : registry_.all()) {
+        try {
+            if (entry.live && entry.summary.named) {
+                const PendingSet found = scanHandedOut(*entry.live, Owner::Host, progress);
+                if (Claim claim = registry_.claim(entry.summary.id, progress); claim.entry.live == entry.live) {
+                    claim.entry.note(found.set.header);
+                }
+            } else if (!entry.live && !entry.settled) {
+                settle(entry.summary.id, progress);
+            }
+        } catch (const Error&) {
+            continue; // `diff` says why
+        }
+    }
+    return pending();
+}
+
+std::uint64_t ChangeStore::pendingFiles(const std::string& id) {
+    const auto entry = registry_.find(id);
+    if (!entry || (entry->settled && !entry->live)) {
+        return entry ? entry->summary.files : 0;
+    }
+    return look(id, Progress::unwatched()).set.header.pendingFiles;
+}
+
+StoreAmounts ChangeStore::usage() const {
+    StoreAmounts used;
+    for (const PendingSummary& summary : pending()) {
+        used.pendingRuns += summary.named ? 0 : 1;
+        used.pendingBytes += summary.bytes;
+    }
+    for (const UndoRecord& record : undo_->all()) {
+        ++used.undoApplies;
+        used.undoBytes += record.bytes;
+    }
+    return used;
+}
+
+void ChangeStore::requireRoom() const {
+    const StoreAmounts used = usage();
+    const std::string remedy = "apply or discard some: sandboxctl changes list, or sandboxctl changes discard --all";
+    if (used.pendingRuns >= bounds_.pendingRuns) {
+        throw Error(fmt::format("the changes of {} runs are pending, which is the limit", used.pendingRuns), remedy);
+    }
+    if (used.pendingBytes >= bounds_.pendingBytes) {
+        throw Error(fmt::format("pending changes take {}, and the limit is {}", humanBytes(used.pendingBytes),
+                                humanBytes(bounds_.pendingBytes)),
+                    remedy);
+    }
+}
+
+void ChangeStore::requireNewest(const std::string& newestId) const {
+    if (registry_.find(newestId)) {
         return;
     }
+    const auto list = pending();
     if (list.empty()) {
         throw Error("no run has pending changes", "a run leaves some when it writes to an --overlay");
     }
-    throw Error(fmt::format("the last run, {}, has no pending changes", newestRunId),
-                "the newest that has some is " + list.back().runId);
+    throw Error(fmt::format("the last run, {}, has no pending changes", newestId),
+                "the newest that has some is " + list.back().id);
 }
 
-rpc::ChangesDiff ChangeStore::diff(const rpc::ChangesDiffRequest& request) {
-    const std::scoped_lock lock(reviewing_);
-    return Review(root_ / resolve(request.id)).diff(request);
-}
-
-rpc::ChangesApplied ChangeStore::apply(const rpc::ChangesApplyRequest& request) {
-    const std::scoped_lock lock(reviewing_);
-    const std::string runId = resolve(request.id);
-    auto result = Review(root_ / runId).apply(request);
-    if (result.remaining == 0) {
-        forget(runId);
-    } else {
-        remember(readIndexHeader(root_ / runId).summary);
+PendingSummary ChangeStore::resolve(const std::string& idOrPrefix) const {
+    if (const auto exact = registry_.find(idOrPrefix)) {
+        return exact->summary;
     }
-    return result;
+    auto entries = registry_.all();
+    std::erase_if(entries, [&](const WorkspaceEntry& entry) {
+        return entry.summary.named || !entry.summary.id.starts_with(idOrPrefix) ||
+               (entry.live && entry.live->manifest().overlays.empty());
+    });
+    if (idOrPrefix.empty() || entries.empty()) {
+        throwNothingPending(idOrPrefix);
+    }
+    if (entries.size() > 1) {
+        throw Error(fmt::format("\"{}\" could be {} or {}", idOrPrefix, entries[0].summary.id, entries[1].summary.id),
+                    "give more of the id");
+    }
+    return entries.front().summary;
 }
 
-rpc::PendingChanges ChangeStore::discard(const std::string& id) {
-    const std::scoped_lock lock(reviewing_);
-    const std::string runId = resolve(id);
+HostPath ChangeStore::retire(Claim& claim) {
+    const StoredWorkspace workspace = stored(claim.id());
     try {
-        Review(root_ / runId).sweep();
+        finishInterruptedEdits(claim.entry.key, &workspace);
+        if (const auto pending = undo_->ofWorkspace(claim.entry.key).empty() ? std::nullopt : workspace.readCurrent()) {
+            undo_->takeAppliedFiles(workspace.folder(), pending->set);
+        }
     } catch (const Error&) {
-        return forget(runId); // what cannot be read can still be given up
+        claim.entry.settled = false; // what cannot be read or written can still be given up
     }
-    return forget(runId);
+    HostPath disposed = dispose(workspace.folder().path());
+    claim.erase();
+    return disposed;
 }
 
-std::string ChangeStore::resolve(const std::string& id) const {
-    const std::scoped_lock lock(listing_);
-    const std::string remedy = "to see the runs that have some: sandboxctl changes list";
-    const auto found = runs_.lower_bound(id);
-    if (id.empty() || found == runs_.end() || !found->first.starts_with(id)) {
-        throw Error(fmt::format("no changes are pending for run \"{}\"", printable(id)), remedy);
+HostPath ChangeStore::dispose(const HostPath& folder) const {
+    HostPath disposed = root_ / (unguessableWord() + partialSuffix);
+    if (::rename(folder.c_str(), disposed.c_str()) < 0) {
+        if (errno == ENOSPC || errno == EDQUOT) { // not even room for a name
+            removeTree(openFile(folder.parent_path(), O_PATH | O_DIRECTORY).get(), folder.filename());
+        } else if (errno != ENOENT) {
+            throwErrno("remove", folder.native());
+        }
     }
-    if (const auto next = std::next(found); found->first != id && next != runs_.end() && next->first.starts_with(id)) {
-        throw Error(fmt::format("\"{}\" could be {} or {}", id, found->first, next->first), "give more of the id");
-    }
-    return found->first;
+    return disposed;
 }
 
-void ChangeStore::remember(const rpc::PendingChanges& summary) {
-    const std::scoped_lock lock(listing_);
-    runs_[summary.runId] = summary;
+void ChangeStore::removeDisposed(const HostPath& folder, const std::stop_token& stop) {
+    if (!removeTree(openFile(root_, O_PATH | O_DIRECTORY).get(), folder.filename(),
+                    [&] { return stop.stop_requested(); })) {
+        removeLater(folder);
+    }
 }
 
-rpc::PendingChanges ChangeStore::forget(const std::string& runId) {
-    const HostPath partial = root_ / (runId + partialSuffix);
-    if (::rename((root_ / runId).c_str(), partial.c_str()) < 0 && errno != ENOENT) {
-        throwErrno("remove the changes of", runId);
-    }
-    removeFolder(partial);
-    const std::scoped_lock lock(listing_);
-    return runs_.extract(runId).mapped();
+void ChangeStore::removeLater(const HostPath& disposed) {
+    background_.post([this, name = disposed.filename()](const std::stop_token& stop) {
+        int grace = 1000; // a daemon that stops still removes what is small
+        removeTree(openFile(root_, O_PATH | O_DIRECTORY).get(), name,
+                   [&] { return stop.stop_requested() && --grace < 0; });
+    });
 }
 
 } // namespace sandboxd::files

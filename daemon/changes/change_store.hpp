@@ -1,31 +1,31 @@
 #pragma once
 
-#include "common/rpc/changes_messages.hpp"
-#include "daemon/workspace/workspace.hpp"
-
-#include <chrono>
-#include <map>
-#include <memory>
-#include <mutex>
+#include "daemon/changes/background.hpp"
+#include "daemon/changes/review.hpp"
+#include "daemon/changes/stored_workspace.hpp"
+#include "daemon/changes/undo_log.hpp"
+#include "daemon/changes/workspace_registry.hpp"
 
 namespace sandboxd::files {
 
-/// One overlay of a run that has ended.
-struct OverlayOutcome {
-    HostPath host;
-    /// The upper directory of a `userxattr` overlay or, with a baseline, the copy.
-    int directory = -1;
-    std::shared_ptr<const CopyBaseline> baseline;
-    /// Relative paths that were masked: no change may touch them.
-    std::vector<std::string> hidden;
-    /// Relative paths whose changes are flagged, beside those that the host would execute.
-    std::vector<std::string> sensitive;
+struct StoreAmounts {
+    /// Named sandboxes count towards the bytes only.
+    std::uint64_t pendingRuns = 0;
+    std::uint64_t pendingBytes = 0;
+    std::uint64_t undoApplies = 0;
+    std::uint64_t undoBytes = 0;
 };
 
-/// The changes that wait for review, in the state directory. Safe to call from several threads.
+inline constexpr StoreAmounts defaultStoreBounds{.pendingRuns = 1000,
+                                                 .pendingBytes = std::uint64_t{64} << 30,
+                                                 .undoApplies = 50,
+                                                 .undoBytes = std::uint64_t{4} << 30};
+
+/// The workspaces, whose changes wait for review, and the applies that can be undone. Safe to call from several
+/// threads. A call blocks unless it says otherwise, and waits only for calls about the same workspace.
 class ChangeStore {
 public:
-    explicit ChangeStore(const HostPath& stateDirectory);
+    explicit ChangeStore(HostPath stateDirectory, StoreAmounts bounds = defaultStoreBounds);
 
     // Each workspace that these four hand out comes back through `release`. They throw if it is handed out already.
 
@@ -59,36 +59,73 @@ public:
     std::uint64_t pendingFiles(const std::string& id);
     /// Removes one that is not handed out, with its pending changes. Does nothing if there is none.
     void remove(const std::string& id);
-    /// Throws if pending changes are past their bound, so that no new run may get an overlay. Does not block.
+
+    // These answer from memory, and do not block.
+
+    /// Throws if pending changes are past their bound, so that no new run may get an overlay.
     void requireRoom() const;
-
-    /// Stores what differs from the host. Returns how many paths do; with none, nothing is stored.
-    /// What cannot be kept (a FIFO, a tree too deep) is told in `notices`, and again in each review.
-    std::uint64_t save(const std::string& runId, std::chrono::system_clock::time_point started,
-                       const std::vector<OverlayOutcome>& overlays, std::vector<std::string>* notices = nullptr);
-
-    /// Oldest first. Answers from memory, and waits for no other call.
-    [[nodiscard]] std::vector<rpc::PendingChanges> pending() const;
-
+    [[nodiscard]] StoreAmounts usage() const;
+    [[nodiscard]] const StoreAmounts& bounds() const { return bounds_; }
+    /// Oldest first, as last known.
+    [[nodiscard]] std::vector<PendingSummary> pending() const;
     /// Throws unless the newest run has changes, and then names the newest that has: `last` never means an older run.
-    void requireNewest(const std::string& newestRunId) const;
+    void requireNewest(const std::string& newestId) const;
+    /// An exact name or id beats the start of a run's id.
+    [[nodiscard]] PendingSummary resolve(const std::string& idOrPrefix) const;
+    /// The named sandbox whose files `undo(id)` would change, if any.
+    [[nodiscard]] std::optional<std::string> sandboxToUndo(const std::string& id) const;
 
-    // These take a run's id, or a start of it that no other run with changes shares.
-    rpc::ChangesDiff diff(const rpc::ChangesDiffRequest& request);
-    rpc::ChangesApplied apply(const rpc::ChangesApplyRequest& request);
-    rpc::PendingChanges discard(const std::string& id);
+    /// Like `pending`, but it first looks at what a crash left, and at the named sandboxes that are running.
+    std::vector<PendingSummary> list(Progress& progress = Progress::unwatched());
+    /// Also of one that is handed out, whose files it never alters. The others throw for that.
+    DiffResult diff(const DiffRequest& request, Progress& progress = Progress::unwatched());
+    EditResult apply(const ApplyRequest& request, Progress& progress = Progress::unwatched());
+    /// Also discards what cannot do without the changes at `paths`.
+    EditResult discard(const std::string& id, const std::vector<HostPath>& paths = {},
+                       Progress& progress = Progress::unwatched());
+    /// All the applies of a run, the newest of a named sandbox or, for "last", the newest of all.
+    EditResult undo(const std::string& id, Progress& progress = Progress::unwatched());
+
+    /// Waits for the syncing and removing that calls have left to the background.
+    void drain() { background_.drain(); }
 
 private:
-    [[nodiscard]] std::string resolve(const std::string& id) const;
-    void remember(const rpc::PendingChanges& summary);
-    rpc::PendingChanges forget(const std::string& runId);
+    using Claim = WorkspaceRegistry::Claim;
 
+    [[nodiscard]] StoredWorkspace stored(const std::string& id) const { return {stateDirectory_, root_ / id}; }
+    void takeStock(const std::string& id);
+    static void requireAtRest(const Claim& claim);
+    void finishInterruptedEdits(const std::string& key, const StoredWorkspace* workspace);
+    /// The changes of a workspace at rest, found anew if need be. Unless `forReading`, its index has them too.
+    PendingSet load(Claim& claim, Progress& progress, bool forReading = false);
+    PendingSet look(const std::string& id, Progress& progress);
+    [[nodiscard]] PendingSet scanHandedOut(const Workspace& workspace, Owner owner, Progress& progress) const;
+    void settle(const std::string& id, Progress& progress);
+    void conform(const StoredWorkspace& workspace, const ChangeSet& set, Progress& progress);
+    std::shared_ptr<Workspace> handOut(Claim& claim, Progress& progress);
+    void storeFromMemory(PendingSet& pending, const Workspace& workspace);
+    Released releaseFromDisk(Claim& claim);
+    Released announce(Claim& claim, const PendingSet& pending);
+    void move(Claim& claim, const std::string& id);
+
+    [[nodiscard]] std::vector<UndoRecord> recordsToUndo(const std::string& id) const;
+    std::string workspaceFor(const UndoRecord& record);
+    /// After an apply or an undo: a run's workspace in which nothing is pending goes to its newest record.
+    void shelveIfDone(Claim& claim);
+    /// Returns what is left to `removeDisposed`.
+    HostPath retire(Claim& claim);
+    /// Takes a folder out of sight in one step.
+    [[nodiscard]] HostPath dispose(const HostPath& folder) const;
+    void removeDisposed(const HostPath& folder, const std::stop_token& stop);
+    void removeLater(const HostPath& disposed);
+
+    HostPath stateDirectory_;
     HostPath root_;
-    /// Held for the whole of a review, so that two never work on the same files.
-    std::mutex reviewing_;
-    mutable std::mutex listing_;
-    /// One whose index cannot be read counts no files. It can only be discarded.
-    std::map<std::string, rpc::PendingChanges> runs_;
+    StoreAmounts bounds_;
+    WorkspaceRegistry registry_;
+    std::optional<UndoLog> undo_;
+    /// Last, since its jobs use the rest.
+    Background background_;
 };
 
 } // namespace sandboxd::files

@@ -72,28 +72,13 @@ private:
 
 } // namespace
 
-void flagChanges(std::vector<Change>& changes, const OverlayOutcome& overlay) {
+void flagChanges(std::vector<Change>& changes, const OverlaySpec& overlay) {
     if (changes.empty()) {
         return;
     }
     FlagRules rules(overlay.host, overlay.sensitive);
-    const auto parentChange = [&](const Change& change) -> Change* {
-        const std::string parent(parentOf(change.path));
-        const auto found = std::ranges::lower_bound(changes, parent, {}, &Change::path);
-        return found != changes.end() && found->path == parent ? &*found : nullptr;
-    };
     for (Change& change : changes) {
-        change.flagged = rules.reasonFor(change);
-        const Change* parent = parentChange(change);
-        if (!change.flagged && parent != nullptr && !isA(parent->before, FileKind::Directory)) {
-            change.flagged = parent->flagged; // it has no place until its directory is made
-        }
-    }
-    for (auto change = changes.rbegin(); change != changes.rend(); ++change) {
-        Change* parent = parentChange(*change);
-        if (change->flagged && parent != nullptr && !parent->flagged && !isA(parent->after, FileKind::Directory)) {
-            parent->flagged = "it holds a flagged file";
-        }
+        change.flagged = change.unit ? std::nullopt : rules.reasonFor(change);
     }
 }
 

@@ -1,12 +1,12 @@
 #pragma once
 
 #include "daemon/changes/change.hpp"
-#include "daemon/changes/change_store.hpp"
 #include "daemon/git/flagged_names.hpp"
+#include "daemon/workspace/overlay_spec.hpp"
 
 namespace sandboxd::files {
 
-/// Flags the changes that the host would act on unasked, and those that depend on them. They are sorted by path.
-void flagChanges(std::vector<Change>& changes, const OverlayOutcome& overlay);
+/// Flags the changes that the host would act on unasked. A git unit answers for its own.
+void flagChanges(std::vector<Change>& changes, const OverlaySpec& overlay);
 
 } // namespace sandboxd::files

@@ -35,7 +35,7 @@ public:
     virtual Task<> gone() = 0;
     [[nodiscard]] virtual bool isGone() const = 0;
 
-protected:
+    /// `notify`, for a text that another thread has encoded.
     virtual Task<bool> sendNotification(std::string text, std::vector<Fd> descriptors) = 0;
 };
 

@@ -31,6 +31,11 @@ void Syncer::add(int fd) {
     }
 }
 
+void Syncer::addFileSystemOf(int fd) {
+    many_ = true;
+    add(fd);
+}
+
 void Syncer::finish() {
     for (const Fd& file : few_) { // started together, they share one commit of the journal
         ::sync_file_range(file.get(), 0, 0, SYNC_FILE_RANGE_WRITE);
@@ -46,6 +51,10 @@ void Syncer::finish() {
         }
     }
     *this = {};
+}
+
+void syncDirectory(const HostPath& directory) {
+    checked(::fsync(openFile(directory, O_RDONLY | O_DIRECTORY).get()), "sync", directory.native());
 }
 
 } // namespace sandboxd::files

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "common/sys/fd.hpp"
+#include "common/sys/path.hpp"
 
 #include <map>
 #include <sys/types.h>
@@ -13,8 +14,7 @@ class Syncer {
 public:
     /// `fd` may be O_PATH.
     void add(int fd);
-    /// Whether `finish` will also wait for what others wrote.
-    [[nodiscard]] bool syncsFileSystems() const { return many_; }
+    void addFileSystemOf(int fd);
     void finish();
 
 private:
@@ -22,5 +22,7 @@ private:
     std::map<dev_t, Fd> fileSystems_;
     bool many_ = false;
 };
+
+void syncDirectory(const HostPath& directory);
 
 } // namespace sandboxd::files

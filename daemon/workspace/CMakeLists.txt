@@ -1,1 +1,1 @@
-sandboxd_library(daemon_workspace PUBLIC daemon_tree common_json)
+sandboxd_library(daemon_workspace PUBLIC daemon_git daemon_tree common_json)

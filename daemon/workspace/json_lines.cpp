@@ -2,6 +2,7 @@
 
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
+#include "daemon/tree/syncer.hpp"
 
 #include <cstdio>
 #include <fcntl.h>
@@ -35,7 +36,7 @@ void LineWriter::commit() {
     checked(::fsync(file_.get()), "sync", path_.native());
     checked(::rename(draft_.c_str(), path_.c_str()), "replace", path_.native());
     file_.reset();
-    checked(::fsync(openFile(path_.parent_path(), O_RDONLY | O_DIRECTORY).get()), "sync the folder of", path_.native());
+    syncDirectory(path_.parent_path());
 }
 
 LineReader::LineReader(const HostPath& path) : file_(path) {

@@ -3,7 +3,7 @@
 #include "common/json/codec.hpp"
 #include "common/sys/fd.hpp"
 #include "daemon/tree/node.hpp"
-#include "daemon/workspace/overlay_spec.hpp"
+#include "daemon/workspace/workspace_folder.hpp"
 
 #include <fstream>
 
@@ -12,6 +12,7 @@ namespace sandboxd::files {
 
 // Renaming one of these members changes the formats.
 BOOST_DESCRIBE_STRUCT(OverlaySpec, (), (inside, host, hidden, sensitive))
+BOOST_DESCRIBE_STRUCT(WorkspaceManifest, (), (version, key, named, overlays, mounts, since, created, gitSince, boot))
 
 /// Replaces a file whole or not at all.
 class LineWriter {

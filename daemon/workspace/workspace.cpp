@@ -3,11 +3,12 @@
 #include "common/evidence/sha256.hpp"
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
+#include "daemon/tree/syncer.hpp"
+#include "daemon/tree/whole_tree.hpp"
 
 #include <algorithm>
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <unistd.h>
 
 namespace sandboxd::files {
 
@@ -29,17 +30,16 @@ Fd Workspace::beginMount(std::vector<OverlaySpec> overlays) {
     next.since = next.since != 0 ? next.since : nanosecondsNow();
     next.created = next.created != 0 ? next.created : next.since;
     ++next.mounts;
+    next.boot = currentBoot();
     Fd lock;
     if (folder_) {
-        const WorkspaceFolder folder(*folder_);
-        lock = folder.lock();
-        for (std::size_t number = 0; number < next.overlays.size(); ++number) {
-            if (next.overlays[number].inside == SandboxPath() || !folder.openFiles(number)) {
-                folder.clearLayer(number);
-            }
-        }
-        folder.writeManifest(next);
-        checked(::fsync(openFile(folder_->parent_path(), O_RDONLY | O_DIRECTORY).get()), "sync", folder_->native());
+        lock = WorkspaceFolder(*folder_).lock();
+        prepareLayers(next);
+    }
+    takeGitBaselines(next);
+    if (folder_) {
+        WorkspaceFolder(*folder_).writeManifest(next);
+        syncDirectory(folder_->parent_path());
     }
     const std::scoped_lock guard(mutex_);
     manifest_ = std::move(next);
@@ -48,6 +48,35 @@ Fd Workspace::beginMount(std::vector<OverlaySpec> overlays) {
         startListing(manifest_);
     }
     return lock;
+}
+
+void Workspace::prepareLayers(const WorkspaceManifest& manifest) const {
+    const WorkspaceFolder folder(*folder_);
+    for (std::size_t number = 0; number < manifest.overlays.size(); ++number) {
+        if (manifest.overlays[number].inside == SandboxPath() || !folder.openFiles(number)) {
+            folder.clearLayer(number);
+        } else { // the kernel refuses one that a volatile mount left
+            removeTree(openFile(folder.overlay(number), O_PATH | O_DIRECTORY).get(), "work");
+        }
+    }
+}
+
+void Workspace::takeGitBaselines(WorkspaceManifest& manifest) {
+    const bool anew = manifest.gitSince == 0;
+    manifest.gitSince = anew ? nanosecondsNow() : manifest.gitSince;
+    std::vector<std::shared_ptr<const GitBaseline>> baselines;
+    for (std::size_t number = 0; number < manifest.overlays.size(); ++number) {
+        const OverlaySpec& overlay = manifest.overlays[number];
+        if (!folder_) {
+            baselines.push_back(std::make_shared<GitBaseline>(GitBaseline::take(overlay.host)));
+        } else if ((anew || !changed_.contains(number)) && overlay.inside != SandboxPath()) {
+            const WorkspaceFolder folder(*folder_);
+            ensureOwnDirectory(folder.overlay(number));
+            GitBaseline::take(overlay.host).save(folder.gitBaseline(number));
+        }
+    }
+    const std::scoped_lock guard(mutex_);
+    gitBaselines_ = std::move(baselines);
 }
 
 std::vector<OverlaySpec> Workspace::merged(std::vector<OverlaySpec> overlays) const {
@@ -131,8 +160,6 @@ void Workspace::fillWithCopy(const SandboxPath& inside, const std::stop_token& s
     const HostPath layer = WorkspaceFolder(*folder_).overlay(number);
     replaceFile(layer / "copying", "");
     const auto baseline = copyForOverlay(overlay.host, directory(inside), overlay.hidden, Progress(stop));
-    // After a power cut, a file that the baseline lists and the disk lacks would read as a deletion.
-    checked(::syncfs(openFile(layer, O_RDONLY | O_DIRECTORY).get()), "sync", layer.native());
     writeBaseline(layer / "baseline", *baseline);
 }
 
@@ -162,7 +189,7 @@ OverlayLayer Workspace::openLayer(std::size_t number) const {
         return WorkspaceFolder(*folder_).openLayer(number, manifest().since);
     }
     const std::scoped_lock guard(mutex_);
-    OverlayLayer layer;
+    OverlayLayer layer{.git = gitBaselines_.at(number)};
     if (const auto found = directories_.find(manifest_.overlays.at(number).inside); found != directories_.end()) {
         layer.files = duplicate(found->second.get());
     }

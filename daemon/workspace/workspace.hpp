@@ -55,6 +55,8 @@ private:
 
     [[nodiscard]] std::optional<std::size_t> numberOf(const SandboxPath& inside) const;
     [[nodiscard]] std::vector<OverlaySpec> merged(std::vector<OverlaySpec> overlays) const;
+    void prepareLayers(const WorkspaceManifest& manifest) const;
+    void takeGitBaselines(WorkspaceManifest& manifest);
     void startListing(const WorkspaceManifest& manifest);
 
     std::string id_;
@@ -65,6 +67,7 @@ private:
     WorkspaceManifest manifest_;
     std::map<SandboxPath, Fd> directories_;
     std::map<std::size_t, std::shared_ptr<const CopyBaseline>> baselines_;
+    std::vector<std::shared_ptr<const GitBaseline>> gitBaselines_;
     std::stop_source listingStop_;
     std::shared_future<Listings> listings_;
 };

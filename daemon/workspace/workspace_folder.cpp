@@ -2,6 +2,7 @@
 
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
+#include "daemon/tree/directory_cursor.hpp"
 #include "daemon/tree/whole_tree.hpp"
 #include "daemon/workspace/json_lines.hpp"
 
@@ -10,17 +11,20 @@
 #include <cstdio>
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <fstream>
 #include <sys/file.h>
 #include <thread>
 #include <unistd.h>
 
 namespace sandboxd::files {
 
-// Renaming one of these members changes the format.
-BOOST_DESCRIBE_STRUCT(WorkspaceManifest, (), (version, named, overlays, mounts, since, created))
-
-bool WorkspaceFolder::hasManifest() const {
-    return std::filesystem::exists(path_ / "workspace");
+const std::string& currentBoot() {
+    static const std::string boot = [] {
+        std::string id;
+        std::ifstream("/proc/sys/kernel/random/boot_id") >> id;
+        return id;
+    }();
+    return boot;
 }
 
 WorkspaceManifest WorkspaceFolder::readManifest() const {
@@ -86,7 +90,23 @@ Fd WorkspaceFolder::openFiles(std::size_t number) const {
 OverlayLayer WorkspaceFolder::openLayer(std::size_t number, std::int64_t since) const {
     return {.files = openFiles(number),
             .baseline = holdsCopy(number) ? readBaseline(overlay(number) / "baseline") : nullptr,
-            .listing = std::make_shared<HostListing>(HostListing::read(overlay(number) / "listing", since))};
+            .listing = std::make_shared<HostListing>(HostListing::read(overlay(number) / "listing", since)),
+            .git = std::make_shared<GitBaseline>(GitBaseline::load(gitBaseline(number)))};
+}
+
+void WorkspaceFolder::noteCopiesMoved(const WorkspaceFolder& original) const {
+    for (std::size_t number = 0, count = readManifest().overlays.size(); number < count; ++number) {
+        if (!holdsCopy(number)) {
+            continue;
+        }
+        CopyBaseline baseline = *readBaseline(overlay(number) / "baseline");
+        DirectoryCursor before(original.openFiles(number), Owner::Workload, S_IXUSR);
+        DirectoryCursor after(openFiles(number), Owner::Workload, S_IXUSR);
+        for (auto& [path, pair] : baseline.copied) {
+            pair.copy = pair.copy && isUntouched(pair.copy, before.nodeAt(path)) ? after.nodeAt(path) : std::nullopt;
+        }
+        writeBaseline(overlay(number) / "baseline", baseline);
+    }
 }
 
 void WorkspaceFolder::clearLayer(std::size_t number) const {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "common/sys/fd.hpp"
+#include "daemon/git/git_baseline.hpp"
 #include "daemon/tree/progress.hpp"
 #include "daemon/workspace/copy_baseline.hpp"
 #include "daemon/workspace/host_listing.hpp"
@@ -16,11 +17,14 @@
 //     overlays/N/work        the kernel's
 //     overlays/N/baseline    exists once `files` is a whole copy, and `copying` until then
 //     overlays/N/listing     a HostListing
+//     overlays/N/git         a GitBaseline
 //     scratch/HASH/files     a home, or another scratch path
 namespace sandboxd::files {
 
 struct WorkspaceManifest {
     int version = 1;
+    /// Stays when the workspace gets another id.
+    std::string key;
     bool named = false;
     /// An overlay keeps its position for good.
     std::vector<OverlaySpec> overlays;
@@ -29,7 +33,16 @@ struct WorkspaceManifest {
     std::int64_t since = 0;
     /// `since` as it first was, for when what the earlier mounts changed is no longer known.
     std::int64_t created = 0;
+    /// When the git baselines were taken. With 0, the next mount takes them anew.
+    std::int64_t gitSince = 0;
+    /// The kernel's boot id at the newest mount.
+    std::string boot;
 };
+
+const std::string& currentBoot();
+
+/// A folder whose name ends in this is not yet whole, or is being removed.
+inline constexpr const char* partialSuffix = ".partial";
 
 /// What the workload wrote to one overlay, and what that has to be held against.
 struct OverlayLayer {
@@ -37,6 +50,7 @@ struct OverlayLayer {
     Fd files;
     std::shared_ptr<const CopyBaseline> baseline;
     std::shared_ptr<const HostListing> listing;
+    std::shared_ptr<const GitBaseline> git;
 };
 
 class WorkspaceFolder {
@@ -44,14 +58,15 @@ public:
     explicit WorkspaceFolder(HostPath path) : path_(std::move(path)) {}
 
     [[nodiscard]] const HostPath& path() const { return path_; }
-    [[nodiscard]] bool hasManifest() const;
     [[nodiscard]] WorkspaceManifest readManifest() const;
     void writeManifest(const WorkspaceManifest& manifest) const;
 
     /// Waits for an earlier mount to go. The lock lasts as long as the descriptor, and its copies in other processes.
     [[nodiscard]] Fd lock(const Progress& progress = Progress::unwatched()) const;
 
-    [[nodiscard]] HostPath overlay(std::size_t number) const { return path_ / "overlays" / std::to_string(number); }
+    [[nodiscard]] HostPath overlays() const { return path_ / "overlays"; }
+    [[nodiscard]] HostPath overlay(std::size_t number) const { return overlays() / std::to_string(number); }
+    [[nodiscard]] HostPath gitBaseline(std::size_t number) const { return overlay(number) / "git"; }
     [[nodiscard]] HostPath scratch() const { return path_ / "scratch"; }
     [[nodiscard]] bool holdsCopy(std::size_t number) const;
     /// Makes `files` and `work` in `layer`, if need be.
@@ -59,6 +74,8 @@ public:
     /// Empty if there are none, or only the start of a copy.
     [[nodiscard]] Fd openFiles(std::size_t number) const;
     [[nodiscard]] OverlayLayer openLayer(std::size_t number, std::int64_t since) const;
+    /// For a fork of `original`: its copies' files have other inodes, and are still as untouched as they were.
+    void noteCopiesMoved(const WorkspaceFolder& original) const;
     /// Removes all that the workload wrote to an overlay.
     void clearLayer(std::size_t number) const;
 
