@@ -76,10 +76,8 @@ rpc::ChangesDiff streamPatch(Connection& daemon, rpc::ChangesDiffRequest request
 }
 
 rpc::ChangesApplied applyChanges(Connection& daemon, rpc::ChangesApplyRequest request) {
-    const std::string advice = fmt::format(
-        "interrupted; what was not applied is still pending: apply again, or go back with: sandboxctl changes undo {}",
-        request.id);
-    return longCall(daemon, rpc::changesApply, std::move(request), advice);
+    return longCall(daemon, rpc::changesApply, std::move(request),
+                    "interrupted; what was not applied is still pending, so run it again to finish");
 }
 
 rpc::ChangesDiscarded discardChanges(Connection& daemon, rpc::ChangesDiscardRequest request) {

@@ -31,6 +31,9 @@ void showDiff(Connection& daemon, const DiffOptions& options) {
     rpc::ChangesDiff diff = fetchDiff(daemon, {.id = options.id, .paths = options.paths, .details = true});
     const Listing listing(diff.changes, diff.repositories, {.all = options.unfolded, .paths = options.paths});
     std::string text = listing.entries().empty() ? "" : listingText(listing) + summaryText(listing);
+    if (std::ranges::any_of(listing.entries(), &ListingEntry::isIgnored)) {
+        text.insert(text.size() - 1, paint(" (--all lists them)", Tone::Faint));
+    }
     if (options.patch) {
         const auto paths = listing.pathsOf(
             [](const ListingEntry& entry) { return !entry.isIgnored() && entry.repository == nullptr; });

@@ -30,10 +30,7 @@ std::optional<PatchRoot> workTreeAt(const HostPath& directory) {
             return std::nullopt;
         }
         const HostPath common = followGitPointer(own / "commondir").value_or(own);
-        const auto saysSha256 = [](const GitSetting& setting) {
-            return setting.key == "extensions.objectformat" && setting.value == "sha256";
-        };
-        return PatchRoot{directory, std::ranges::any_of(parseGitConfig(readGitFile(common / "config")), saysSha256)};
+        return PatchRoot{directory, usesSha256(common)};
     } catch (const Error&) {
         return std::nullopt; // files that are too large to be git's
     }

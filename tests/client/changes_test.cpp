@@ -90,7 +90,7 @@ TEST_CASE_METHOD(WithChanges,
     notify("changes.progress", {{"step", "copying"}, {"done", 50}, {"total", 200}});
     terminal.readThrough("copying: 25% (50 of 200)");
     client.signal(SIGINT);
-    CHECK_THAT(terminal.readThrough("\n"), has("\r\x1b[Ksandboxctl: interrupted") && has("changes undo r1"));
+    CHECK_THAT(terminal.readThrough("\n"), has("\r\x1b[Ksandboxctl: interrupted") && has("still pending"));
     CHECK(client.wait() == -SIGINT);
     expectNoCall();
 }
