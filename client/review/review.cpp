@@ -11,6 +11,7 @@
 
 #include <algorithm>
 #include <fmt/format.h>
+#include <map>
 
 namespace sandboxd::client {
 namespace {
@@ -109,13 +110,20 @@ private:
         return place + 1;
     }
 
+    std::string patchOf(const ListingEntry& entry, std::vector<std::string>& notices) {
+        const auto paths = listing_.pathsOf([&entry](const ListingEntry& other) { return &other == &entry; });
+        return readablePatch(daemon_, diff_.runId, paths, notices);
+    }
+
     /// A file's contents, or the files of what is folded.
     void view(const ListingEntry& entry) {
         std::vector<std::string> notices;
         std::string text;
         if (entry.kind == ListingEntry::Kind::File) {
-            const auto paths = listing_.pathsOf([&entry](const ListingEntry& other) { return &other == &entry; });
-            text = readablePatch(daemon_, diff_.runId, paths, notices);
+            text = patchOf(entry, notices);
+            if (!diff_.digest) {
+                viewed_[&entry] = text;
+            }
         } else {
             std::vector<rpc::ChangedPath> changes;
             changes.reserve(entry.changes.size());
@@ -137,7 +145,12 @@ private:
             return toJson(diff.changes);
         };
         const rpc::ChangesDiff now = fetchDiff(daemon_, {.id = diff_.runId});
-        if ((now.digest && diff_.digest && now.digest != diff_.digest) || contentsOf(now) != contentsOf(diff_)) {
+        const auto differs = [this](const auto& viewed) {
+            std::vector<std::string> saidBefore;
+            return patchOf(*viewed.first, saidBefore) != viewed.second;
+        };
+        if ((diff_.digest && now.digest != diff_.digest) || contentsOf(now) != contentsOf(diff_) ||
+            std::ranges::any_of(viewed_, differs)) {
             throw Error(
                 fmt::format("the changes of {} are no longer those that were shown, so nothing was done", diff_.runId),
                 "review them again");
@@ -187,6 +200,8 @@ private:
     Listing listing_;
     /// One for each entry.
     std::vector<Decision> decisions_;
+    /// The patches that were shown, where no digest vouches for them.
+    std::map<const ListingEntry*, std::string> viewed_;
 };
 
 } // namespace

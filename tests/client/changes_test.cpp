@@ -156,6 +156,22 @@ TEST_CASE_METHOD(WithChanges, "a review that is interrupted, or whose changes gr
     expectNoCall();
 }
 
+TEST_CASE_METHOD(WithChanges, "a running sandbox cannot swap a file that was viewed for another of its size") {
+    const std::string later = GENERATE("+good\n", "+evil\n");
+    diff.erase("digest");
+    Client client(daemon, {"changes", "review", "work"}, onTerminal());
+    serve("changes.diff", diff);
+    terminal.type("v\na\nq\n");
+    serve("changes.diff", {{"patch", "+good\n"}});
+    serve("changes.diff", diff);
+    serve("changes.diff", {{"patch", later}});
+    if (later == "+good\n") {
+        serve("changes.apply", Json::object());
+    }
+    CHECK(client.wait() == (later == "+good\n" ? 0 : 1));
+    expectNoCall();
+}
+
 TEST_CASE_METHOD(WithChanges, "with no id a review takes the newest changes of this project") {
     const auto pending = [](const char* id, const HostPath& directory) {
         return Json{{"runId", id}, {"directories", {directory}}};
