@@ -1,6 +1,7 @@
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
 #include "daemon/changes/change_store.hpp"
+#include "daemon/changes/layer_edit.hpp"
 #include "daemon/changes/older_changes.hpp"
 #include "daemon/tree/syncer.hpp"
 #include "daemon/tree/whole_tree.hpp"
@@ -27,7 +28,7 @@ std::shared_ptr<Workspace> ChangeStore::createOnDisk(const std::string& id, bool
     }
     const WorkspaceFolder folder(root_ / id);
     const WorkspaceManifest manifest{.key = unguessableWord(), .named = named};
-    const auto workspace = std::make_shared<Workspace>(folder, manifest, std::set<std::size_t>());
+    const auto workspace = std::make_shared<Workspace>(folder, manifest);
     Claim claim = registry_.add({.summary = {.id = id, .named = named}, .key = manifest.key, .live = workspace});
     try {
         ensureOwnDirectory(folder.path());
@@ -109,7 +110,16 @@ std::shared_ptr<Workspace> ChangeStore::handOut(Claim& claim, Progress& progress
         }
     }
     claim.entry.settled = false;
-    return claim.entry.live = std::make_shared<Workspace>(workspace.folder(), std::move(manifest), std::move(changed));
+    Workspace::TurnIntoCopy turnIntoCopy;
+    if (pending) {
+        turnIntoCopy = [folder = workspace.folder()](std::size_t number, Progress& copying) {
+            const ChangeSet set = readIndex(folder.path());
+            LayerEditor(folder, set, number).turnIntoCopy(copying);
+        };
+    }
+    claim.entry.live = std::make_shared<Workspace>(workspace.folder(), std::move(manifest), std::move(changed),
+                                                   std::move(turnIntoCopy));
+    return claim.entry.live;
 }
 
 ChangeStore::Released ChangeStore::release(Workspace& workspace) {

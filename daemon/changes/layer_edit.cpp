@@ -95,7 +95,7 @@ bool LayerEditor::removeUnlessWanted(const std::string& path, const Node& node) 
     const Change* change = set_.find(overlay_, path);
     const std::string name = leafOf(path);
     if (change != nullptr && stays(*change)) {
-        if (change->after ? change->after->kind == node.kind : node.kind == FileKind::Special) {
+        if (change->after ? change->after->kind == node.kind : node.kind == FileKind::Special && !copy_) {
             return true;
         }
         removeTree(files_.holderOf(path), name);
@@ -159,16 +159,32 @@ std::optional<Node> LayerEditor::onHost(std::string_view path) const {
     }
 }
 
-void LayerEditor::refreshCopy(const Progress& progress) {
+void LayerEditor::turnIntoCopy(Progress& progress) {
+    CopyBaseline baseline; // of a copy that has only the changes yet
+    for (const auto& [path, original] : keptPaths()) {
+        if (original) {
+            baseline.copied[path].original = *original;
+        }
+    }
+    writeBaseline(layer_ / "baseline", baseline);
+    copy_ = true;
+    conform(progress);
+}
+
+KeptPaths LayerEditor::keptPaths() const {
     KeptPaths kept;
     for (const Change& change : set_.changes) {
         if (change.overlay == overlay_ && stays(change)) {
             kept.emplace(change.path, change.before);
         }
     }
+    return kept;
+}
+
+void LayerEditor::refreshCopy(const Progress& progress) {
     const auto earlier = readBaseline(layer_ / "baseline");
     writeBaseline(layer_ / "baseline",
-                  *copyForOverlay(spec_.host, files_.root(), spec_.hidden, progress, *earlier, kept));
+                  *copyForOverlay(spec_.host, files_.root(), spec_.hidden, progress, *earlier, keptPaths()));
 }
 
 } // namespace sandboxd::files

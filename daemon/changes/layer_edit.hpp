@@ -18,6 +18,8 @@ public:
     /// would hide the host's next edit, and an opaque directory its next file. Only a pending file's contents must be
     /// there already. Repeating it after an interruption finishes the work.
     void conform(Progress& progress);
+    /// Makes a copy of an upper directory that conforms.
+    void turnIntoCopy(Progress& progress);
 
 private:
     int makeHolder(std::string_view path);
@@ -26,6 +28,7 @@ private:
     bool removeUnlessWanted(const std::string& path, const Node& node);
     void place(const Change& change);
     void mergeDirectory(const std::string& path);
+    [[nodiscard]] KeptPaths keptPaths() const;
     void refreshCopy(const Progress& progress);
     [[nodiscard]] std::optional<Node> onHost(std::string_view path) const;
 

@@ -14,10 +14,12 @@ namespace sandboxd::files {
 
 Workspace::Workspace(std::string id) : id_(std::move(id)) {}
 
-Workspace::Workspace(const WorkspaceFolder& folder, WorkspaceManifest manifest, std::set<std::size_t> changed)
+Workspace::Workspace(const WorkspaceFolder& folder, WorkspaceManifest manifest, std::set<std::size_t> changed,
+                     TurnIntoCopy turnIntoCopy)
     : id_(folder.path().filename()),
       folder_(folder.path()),
       changed_(std::move(changed)),
+      turnIntoCopy_(std::move(turnIntoCopy)),
       manifest_(std::move(manifest)) {}
 
 Workspace::~Workspace() {
@@ -146,6 +148,11 @@ void Workspace::fillWithCopy(const SandboxPath& inside, const std::stop_token& s
     }
     const std::size_t number = numberOf(inside).value();
     const OverlaySpec overlay = manifest().overlays.at(number);
+    if (changed_.contains(number) && turnIntoCopy_) {
+        Progress progress(stop);
+        turnIntoCopy_(number, progress);
+        return;
+    }
     if (changed_.contains(number)) {
         throw Error(fmt::format("{} has pending changes in an overlay of {}, and none can be mounted there now", id_,
                                 overlay.host.native()),

@@ -2,6 +2,7 @@
 
 #include "daemon/workspace/workspace_folder.hpp"
 
+#include <functional>
 #include <future>
 #include <map>
 #include <mutex>
@@ -16,8 +17,11 @@ class Workspace {
 public:
     /// In memory.
     explicit Workspace(std::string id);
+    /// Makes a copy of the host around the pending changes that an overlay holds as an upper directory.
+    using TurnIntoCopy = std::function<void(std::size_t number, Progress& progress)>;
     /// On disk. `changed` has the positions of the overlays whose changes are pending.
-    Workspace(const WorkspaceFolder& folder, WorkspaceManifest manifest, std::set<std::size_t> changed);
+    Workspace(const WorkspaceFolder& folder, WorkspaceManifest manifest, std::set<std::size_t> changed = {},
+              TurnIntoCopy turnIntoCopy = {});
     Workspace(const Workspace&) = delete;
     Workspace& operator=(const Workspace&) = delete;
     ~Workspace();
@@ -62,6 +66,7 @@ private:
     std::string id_;
     std::optional<HostPath> folder_;
     std::set<std::size_t> changed_;
+    TurnIntoCopy turnIntoCopy_;
     /// Guards what follows, which a `diff` reads while the sandbox is live.
     mutable std::mutex mutex_;
     WorkspaceManifest manifest_;
