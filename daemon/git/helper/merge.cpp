@@ -41,17 +41,9 @@ public:
 
     void run() {
         mergeShallow();
-        // For these the run started from the host's present value, and what it did not write it shares with the host.
         const auto seen = refsSeenByRun(refs_.run, refs_.host, sides_.host, traces_);
-        for (const auto& name : seen) {
-            if (refs_.run[name] == refs_.base[name] && !traces_.contains(name)) {
-                refs_.run.set(name, refs_.host[name]);
-            }
-        }
+        shareUnwritten(seen);
         findWorktrees();
-        for (const auto& name : seen) {
-            refs_.base.set(name, refs_.host[name]);
-        }
         ignoreWhatCannotMerge();
         if (worktrees_.empty() && wanted_.empty() && refs_.base.values == refs_.run.values &&
             refs_.base.stashes == refs_.run.stashes && files_ == sides_.host) {
@@ -59,6 +51,7 @@ public:
         }
         const bool makesWorktree = !wanted_.empty();
         importObjectsOfRun();
+        advanceBase(seen);
         merged_ = request_.undo ? restoreRefs(refs_) : mergeRefs(git_, refs_, busyHeads(), request_.owner);
         if (!request_.undo) {
             summary_.addCommits(refs_.host, merged_.refs, tips_, known_);
@@ -94,6 +87,26 @@ private:
         if (merged != cuts.host) {
             files_["shallow"] = listed(merged);
             std::erase_if(files_, [](const auto& file) { return file.first == "shallow" && file.second.empty(); });
+        }
+    }
+
+    /// A ref that the run saw and did not write has the host's value in the run too.
+    void shareUnwritten(const std::set<std::string>& seen) {
+        for (const auto& name : seen) {
+            if (refs_.run[name] == refs_.base[name] && !traces_.contains(name)) {
+                refs_.run.set(name, refs_.host[name]);
+            }
+        }
+    }
+
+    /// A move of the host's that the run went on from is no conflict, unless the run dropped a commit of it.
+    void advanceBase(const std::set<std::string>& seen) {
+        for (const auto& name : seen) {
+            const RefValue value = refs_.host[name];
+            const RefValue tip = refs_.run.resolve(name);
+            if (value != refs_.base[name] && (targetOf(value) || (value && tip && isAncestor(git_, *value, *tip)))) {
+                refs_.base.set(name, value);
+            }
         }
     }
 

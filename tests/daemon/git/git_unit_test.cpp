@@ -102,11 +102,11 @@ TEST_CASE_METHOD(ForkedRepository, "a run that went on from where the host had g
     const std::string first =
         GENERATE("git checkout -qb dev; c b mine", "git commit -q --amend -m mine", "echo staged > a; git add a");
     const std::string then = GENERATE("git commit -q --allow-empty -m same; c a two", "c a two; git checkout -qb next",
-                                      "git commit -q --amend -m again");
+                                      "git checkout -q --detach; c a two");
     CAPTURE(first, then);
     run("cd ../host; " + first + "; cp -af . ../copy; cd ../copy; " + then);
     if (!first.starts_with("echo") ||
-        !then.starts_with("c a")) { // else the host's staged version is in no commit, and stays
+        then.find("same") != std::string::npos) { // else the host's staged version is in no commit, and stays
         CHECK(asText(apply().notices).empty());
         CHECK(meaning(host) == meaning(copy));
     } else {
@@ -116,8 +116,9 @@ TEST_CASE_METHOD(ForkedRepository, "a run that went on from where the host had g
 }
 
 TEST_CASE_METHOD(ForkedRepository,
-                 "a run that saw the host's new reflog beside an old ref does not replace its commit") {
-    run("cd ../host; c b mine; cp -af .git/logs ../copy/.git; cd ../copy; c a two");
+                 "a run does not replace a commit that the host made meanwhile, whatever it saw of it") {
+    run(GENERATE("cd ../host; c b mine; cp -af .git/logs ../copy/.git; cd ../copy; c a two",
+                 "cd ../host; c b mine; cp -af . ../copy; cd ../copy; git commit -q --amend -m again"));
     CHECK_THAT(asText(apply().notices), has("both sides changed refs/heads/main"));
     CHECK(onHost("git log -1 --format=%s") == "mine\n");
 }
