@@ -203,7 +203,8 @@ private:
             return true; // it came while a whiteout hid its directory
         }
         // A directory's ctime moves with its entries, which answer for themselves.
-        return before->touched >= scan_.since && !removesDirectory(before, change.after) && !wasCopiedUpLater(change);
+        return before->touched >= scan_.since && !removesDirectory(before, change.after) && !wasCopiedUpLater(change) &&
+               !layer_.shown.underlies(change.path, before->touched, change.copiedUp);
     }
 
     /// An edit in place shows through the overlay at once. A file that replaced another may never have been seen.

@@ -81,11 +81,17 @@ AddedWatches addWatches(int instance, const HostPath& top, const std::set<std::s
 struct HostWatcher::Follower {
     HostPath top;
     Listener listener;
+    Pace& pace;
     AsyncEvent news;
     std::int64_t since = files::nanosecondsNow() - tickNanoseconds;
     std::set<std::string> changed;
     std::set<std::string> unwatched;
     std::size_t watches = 0;
+
+    void wake() {
+        pace.idle.reset();
+        news.set();
+    }
 
     void noteShortfall(const std::string& why) {
         if (const auto tell = std::exchange(listener.incomplete, nullptr)) {
@@ -96,10 +102,10 @@ struct HostWatcher::Follower {
 
 HostWatcher::HostWatcher(Loop& loop, Workers& workers) : loop_(loop), workers_(workers), reader_(loop) {}
 
-Task<> HostWatcher::follow(HostPath top, Listener listener) {
-    Follower follower{std::move(top), std::move(listener), AsyncEvent(loop_)};
+Task<> HostWatcher::follow(HostPath top, Listener listener, Pace& pace) {
+    Follower follower{std::move(top), std::move(listener), pace, AsyncEvent(loop_)};
     follower.unwatched.emplace();
-    co_await sleepFor(watchAfter);
+    co_await pace.hurry.waitFor(watchAfter);
     const auto onLeave = [this](Follower* left) { leave(*left); };
     const std::unique_ptr<Follower, decltype(onLeave)> presence(*followers_.insert(&follower).first, onLeave);
     while (true) {
@@ -114,8 +120,11 @@ Task<> HostWatcher::follow(HostPath top, Listener listener) {
         if (!follower.changed.empty()) {
             co_await follower.listener.changed(std::exchange(follower.changed, {}));
         }
+        if (!follower.news.isSet()) {
+            pace.idle.set();
+        }
         co_await follower.news.wait();
-        co_await sleepFor(settleTime);
+        co_await pace.hurry.waitFor(settleTime);
     }
 }
 
@@ -162,7 +171,7 @@ void HostWatcher::dispatch(std::string_view events) {
         if ((event.mask & IN_Q_OVERFLOW) != 0) {
             for (Follower* follower : followers_) {
                 follower->changed.emplace();
-                follower->news.set();
+                follower->wake();
             }
         }
         const auto watch = watches_.find(event.wd);
@@ -180,7 +189,7 @@ void HostWatcher::dispatch(std::string_view events) {
             if (newDirectory) {
                 follower->unwatched.insert(files::joined(path, padded.substr(0, padded.find('\0'))));
             }
-            follower->news.set();
+            follower->wake();
         }
         if ((event.mask & IN_IGNORED) != 0) {
             watches_.erase(watch);

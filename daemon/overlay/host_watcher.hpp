@@ -3,6 +3,7 @@
 #include "common/sys/path.hpp"
 #include "daemon/loop/async_fd.hpp"
 #include "daemon/loop/task_group.hpp"
+#include "daemon/loop/waiting.hpp"
 
 #include <functional>
 #include <map>
@@ -23,10 +24,18 @@ public:
         std::function<void(const std::string& why)> incomplete;
     };
 
+    /// For whoever must know that all changes so far have been told.
+    struct Pace {
+        explicit Pace(Loop& loop) : hurry(loop), idle(loop) {}
+        /// While it is set, nothing is put off.
+        AsyncEvent hurry;
+        AsyncEvent idle;
+    };
+
     HostWatcher(Loop& loop, Workers& workers);
 
     /// Until it is cancelled.
-    Task<> follow(HostPath top, Listener listener);
+    Task<> follow(HostPath top, Listener listener, Pace& pace);
     /// Await it before destruction, once nobody follows.
     Task<> stop() { return reader_.stop(); }
 

@@ -5,7 +5,6 @@
 #include "daemon/launch/pool.hpp"
 #include "daemon/loop/workers.hpp"
 #include "daemon/overlay/directory_rename.hpp"
-#include "daemon/overlay/host_watcher.hpp"
 #include "daemon/sandbox/workspace_setup.hpp"
 #include "daemon/seccomp/denials.hpp"
 
@@ -49,7 +48,10 @@ Task<> Sandbox::start() {
     co_await acquireJail();
     guards_.spawn(jail_->keepCovered());
     for (const std::uint32_t overlay : jail_->mountedOverlays()) {
-        guards_.spawn(followHost(overlay));
+        HostEdits& edits = hostEdits_.emplace_back(context_, *jail_, overlay, workspace_);
+        guards_.spawn(edits.follow(context_.hostWatcher, [this](std::string notice) {
+            recorder_->record().notices.push_back(std::move(notice));
+        }));
     }
     net::Egress::Observer observer = [this](const evidence::NetworkEvent& event, const std::string& allowWith) {
         forEachRecorder([&](Recorder& recorder) { recorder.noteEgress(event, allowWith); });
@@ -128,25 +130,11 @@ Task<> Sandbox::watchDisk() {
     return diskWatch_->start(request.name || request.continue_);
 }
 
-Task<> Sandbox::followHost(std::uint32_t overlay) {
-    const HostPath top = jail_->blueprint().jail.root.at(overlay).source;
-    return context_.hostWatcher.follow(top, {.changed =
-                                                 [this, overlay](std::set<std::string> directories) {
-                                                     return jail_->refresh(overlay, std::move(directories));
-                                                 },
-                                             .incomplete =
-                                                 [this, top](const std::string& why) {
-                                                     recorder_->record().notices.push_back(fmt::format(
-                                                         "not all of {} is watched, so what you save deep in it may "
-                                                         "show inside only for the next command: {}. With "
-                                                         "filesystem.project: writable, it always shows",
-                                                         top.native(), why));
-                                                 }});
-}
-
 Task<> Sandbox::catchUpWithHost() {
-    for (const std::uint32_t overlay : jail_->mountedOverlays()) {
-        co_await jail_->refresh(overlay);
+    for (HostEdits& edits : hostEdits_) {
+        if (isRunning()) {
+            co_await edits.catchUp(planned_->job.request.name && observers_.empty());
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "daemon/loop/async_mutex.hpp"
+#include "daemon/overlay/host_edits.hpp"
 #include "daemon/sandbox/disk_watch.hpp"
 #include "daemon/sandbox/output_collector.hpp"
 #include "daemon/sandbox/planned_job.hpp"
@@ -72,7 +73,6 @@ private:
     Task<WorkspaceMount> prepareStorage(JailSpec& spec);
     Task<> acquireJail();
     Task<> watchDisk();
-    Task<> followHost(std::uint32_t overlay);
     Task<> beforeRename(seccomp::PathArgument source);
     Task<bool> killProcesses();
     void noteUsage();
@@ -93,6 +93,7 @@ private:
     AsyncMutex collecting_;
     SandboxNetwork network_;
     std::optional<DiskWatch> diskWatch_;
+    std::list<HostEdits> hostEdits_;
 
     bool started_ = false;
     /// A command was sent to it.

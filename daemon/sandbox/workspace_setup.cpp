@@ -15,18 +15,24 @@ bool needsWorkspace(const Plan& plan) {
 }
 
 void askForOverlays(Job& job, const std::vector<files::OverlaySpec>& earlier) {
-    const FilesystemPolicy& policy = job.policy().filesystem;
+    FilesystemPolicy& policy = job.loaded.policy.filesystem;
     const auto isOverlay = [](const auto& mount) { return mount.mode == MountMode::Overlay; };
-    if (std::ranges::any_of(job.request.mounts, isOverlay) || std::ranges::any_of(policy.mounts, isOverlay)) {
-        return;
-    }
+    const bool namesOverlays =
+        std::ranges::any_of(job.request.mounts, isOverlay) || std::ranges::any_of(policy.mounts, isOverlay);
     for (const files::OverlaySpec& overlay : earlier) {
-        const bool isProject = policy.project == ProjectMode::Overlay && job.request.cwd &&
-                               isWithin(job.request.cwd->native(), overlay.host.native());
-        if (!isProject) {
+        const bool unplaced = overlay.inside == SandboxPath();
+        const bool atItsOwnPath = overlay.inside.string() == overlay.host;
+        if ((atItsOwnPath || unplaced) && job.request.cwd &&
+            isWithin(job.request.cwd->native(), overlay.host.native())) {
+            if (policy.project == ProjectMode::ReadOnly) {
+                policy.project = ProjectMode::Overlay;
+                job.loaded.warnings.emplace_back(
+                    "the project is an overlay, as it was in the run that this one continues");
+            }
+            job.request.caller.project = overlay.host;
+        } else if (!atItsOwnPath && !namesOverlays) {
             job.request.mounts.push_back(
-                {MountMode::Overlay, overlay.host,
-                 overlay.inside == SandboxPath() ? std::nullopt : std::optional(overlay.inside)});
+                {MountMode::Overlay, overlay.host, unplaced ? std::nullopt : std::optional(overlay.inside)});
         }
     }
 }

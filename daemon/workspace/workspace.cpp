@@ -59,6 +59,7 @@ void Workspace::prepareLayers(const WorkspaceManifest& manifest) const {
             folder.clearLayer(number);
         } else { // the kernel refuses one that a volatile mount left
             removeTree(openFile(folder.overlay(number), O_PATH | O_DIRECTORY).get(), "work");
+            ::unlink((folder.overlay(number) / "shown").c_str());
         }
     }
 }
@@ -170,6 +171,16 @@ void Workspace::fillWithCopy(const SandboxPath& inside, const std::stop_token& s
     writeBaseline(layer / "baseline", *baseline);
 }
 
+void Workspace::noteShown(const SandboxPath& inside, const ShownVersions& shown) {
+    const std::size_t number = numberOf(inside).value();
+    if (folder_) {
+        shown.appendTo(WorkspaceFolder(*folder_).overlay(number) / "shown");
+        return;
+    }
+    const std::scoped_lock guard(mutex_);
+    shown_[number].merge(shown);
+}
+
 void Workspace::adopt(const SandboxPath& inside, Fd directory) {
     const std::scoped_lock guard(mutex_);
     directories_[inside] = std::move(directory);
@@ -199,6 +210,9 @@ OverlayLayer Workspace::openLayer(std::size_t number) const {
     OverlayLayer layer{.git = gitBaselines_.at(number)};
     if (const auto found = directories_.find(manifest_.overlays.at(number).inside); found != directories_.end()) {
         layer.files = duplicate(found->second.get());
+    }
+    if (const auto found = shown_.find(number); found != shown_.end()) {
+        layer.shown = found->second;
     }
     if (const auto found = baselines_.find(number); found != baselines_.end()) {
         layer.baseline = found->second;

@@ -43,6 +43,8 @@ public:
     /// Fills `directory(inside)` with a copy, where no overlay can be mounted. Does nothing if it holds one.
     void fillWithCopy(const SandboxPath& inside, const std::stop_token& stop = {});
 
+    void noteShown(const SandboxPath& inside, const ShownVersions& shown);
+
     /// Takes the spawner's descriptor of `files`, or of the directory in memory. These three do not block.
     void adopt(const SandboxPath& inside, Fd directory);
     [[nodiscard]] int directory(const SandboxPath& inside) const;
@@ -73,6 +75,8 @@ private:
     std::map<SandboxPath, Fd> directories_;
     std::map<std::size_t, std::shared_ptr<const CopyBaseline>> baselines_;
     std::vector<std::shared_ptr<const GitBaseline>> gitBaselines_;
+    /// In memory.
+    std::map<std::size_t, ShownVersions> shown_;
     std::stop_source listingStop_;
     std::shared_future<Listings> listings_;
 };

@@ -91,7 +91,8 @@ OverlayLayer WorkspaceFolder::openLayer(std::size_t number, std::int64_t since) 
     return {.files = openFiles(number),
             .baseline = holdsCopy(number) ? readBaseline(overlay(number) / "baseline") : nullptr,
             .listing = std::make_shared<HostListing>(HostListing::read(overlay(number) / "listing", since)),
-            .git = std::make_shared<GitBaseline>(GitBaseline::load(gitBaseline(number)))};
+            .git = std::make_shared<GitBaseline>(GitBaseline::load(gitBaseline(number))),
+            .shown = ShownVersions::read(overlay(number) / "shown")};
 }
 
 void WorkspaceFolder::noteCopiesMoved(const WorkspaceFolder& original) const {

@@ -6,6 +6,7 @@
 #include "daemon/workspace/copy_baseline.hpp"
 #include "daemon/workspace/host_listing.hpp"
 #include "daemon/workspace/overlay_spec.hpp"
+#include "daemon/workspace/shown_versions.hpp"
 
 #include <memory>
 
@@ -18,6 +19,7 @@
 //     overlays/N/baseline    exists once `files` is a whole copy, and `copying` until then
 //     overlays/N/listing     a HostListing
 //     overlays/N/git         a GitBaseline
+//     overlays/N/shown       ShownVersions
 //     scratch/HASH/files     a home, or another scratch path
 namespace sandboxd::files {
 
@@ -51,6 +53,7 @@ struct OverlayLayer {
     std::shared_ptr<const CopyBaseline> baseline;
     std::shared_ptr<const HostListing> listing;
     std::shared_ptr<const GitBaseline> git;
+    ShownVersions shown;
 };
 
 class WorkspaceFolder {

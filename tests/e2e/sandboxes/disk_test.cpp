@@ -45,15 +45,15 @@ TEST_CASE_METHOD(WithProject, "a limit that was passed between two looks is stil
 
 TEST_CASE_METHOD(WithProject, "a workload that would fill the disk is ended while some is left") {
     // A daemon of its own, in a mount namespace whose state directory is a small file system.
-    policy("maxWorkspaceMb: 4000");
+    const HostPath roomy = policy("maxWorkspaceMb: 4000");
     const TempDir small;
     const Outcome outcome = run(shellCommand(
         "unshare -Urm sh -ec '"
         "mount -t tmpfs -o size=200m,mode=700 small $0; export SANDBOXD_SOCKET=$0/socket; mkfifo $0/ready;"
         "sandboxd --state-dir $0/state --socket $0/socket --ready-fd 3 3>$0/ready & read -r _ <$0/ready;"
-        "sandboxctl run -p lasting -- sh -c \"while head -c 1M /dev/zero >>big; do sleep 0.01; done\" || echo code $?;"
+        "sandboxctl run -p $1 -- sh -c \"while head -c 1M /dev/zero >>big; do sleep 0.01; done\" || echo code $?;"
         "test $(stat -f -c %a $0) -gt 0 && echo room; sandboxctl changes diff last; kill $!; wait' " +
-        small.path().native()));
+        small.path().native() + ' ' + roomy.native()));
     CHECK_THAT(outcome.out, has("code 137") && has("room") && has("big"));
     CHECK_THAT(outcome.err, has("the disk that holds the workspace has only"));
 }

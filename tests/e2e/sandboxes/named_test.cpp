@@ -77,8 +77,8 @@ TEST_CASE_METHOD(WithProject, "a secret's value is never stored, and a missing o
     create("work", {"-e", "TOKEN=first-value", "-e", "CI=1", "-e", "UNLISTED=whatever"});
     CHECK(in("echo $TOKEN $CI") == "first-value 1\n");
     ok({"stop", "work"});
-    CHECK(run({.words = {"grep", "-rq", "TOKEN", daemon.stateDirectory()}}).exitCode == 0);
-    CHECK(run({.words = {"grep", "-rq", "first-value", daemon.stateDirectory()}}).exitCode == 1);
+    CHECK_THAT(run({.words = {"grep", "-rl", "TOKEN", daemon.stateDirectory()}}).out, has("work.json"));
+    CHECK(run({.words = {"grep", "-rl", "first-value", daemon.stateDirectory()}}).out.empty());
 
     const Outcome missing = ctl(exec("true"));
     CHECK(missing.exitCode == 125);

@@ -86,6 +86,24 @@ TEST_CASE_METHOD(WithProject, "each command of a named sandbox builds on the hos
     CHECK(in("echo three >>file; cat file later") == "two\nthree\nhere\n");
     ok({"changes", "apply", "work"});
     CHECK(host("cat file") == "two\nthree\n");
+
+    in("cat file later");
+    host("sed -i s/two/2/ file");
+    in("sed -i s/three/3/ file; echo mine >>later");
+    host("echo theirs >saved; mv saved later");
+    in("sed -i s/mine/ours/ later");
+    CHECK(ctl({"changes", "apply", "work"}).exitCode == 1);
+    CHECK(host("cat file later") == "2\n3\ntheirs\n");
+}
+
+TEST_CASE_METHOD(WithProject, "an edit of a file that was held open while the host saved it is a conflict",
+                 "[kernel]") {
+    create();
+    in("exec 3<file; sleep 600 &");
+    host("echo two >saved; mv saved file");
+    CHECK(in("echo three >>file; cat file") == "one\nthree\n");
+    CHECK(ctl({"changes", "apply", "work"}).exitCode == 1);
+    CHECK(host("cat file") == "two\n");
 }
 
 } // namespace sandboxd::test
