@@ -65,7 +65,7 @@ TEST_CASE_METHOD(WithProject, "the detach key is known in every keyboard protoco
 TEST_CASE_METHOD(AtTerminal, "vim is drawn again after its terminal was closed, and detaching restores the screen") {
     host("sandboxctl run -d -t --name edit -p dev -- vim -u NONE -c 'set nocp mouse=a ttymouse=sgr' notes");
     host(tmux + "new-window 'sandboxctl attach edit'");
-    see("~\n");
+    see("\n~");
     press("i");
     type("typed before");
     press("Escape");

@@ -4,7 +4,10 @@ namespace sandboxd::test {
 namespace {
 
 std::size_t entriesBelow(const HostPath& directory) {
-    return static_cast<std::size_t>(std::distance(std::filesystem::recursive_directory_iterator(directory), {}));
+    return static_cast<std::size_t>(
+        std::distance(std::filesystem::recursive_directory_iterator(
+                          directory, std::filesystem::directory_options::skip_permission_denied),
+                      {}));
 }
 
 std::size_t descriptorsOf(pid_t pid) {
@@ -158,7 +161,7 @@ TEST_CASE_METHOD(WithProject, "run --continue goes on from a run's pending chang
     CHECK(ok({"run", "-p", "lasting", "--continue", "last", "--", "sh", "-c", "echo three >>file; cat file"}) ==
           "one\ntwo\nthree\n");
     CHECK(ok({"run", "--continue", "last", "--", "sh", "-c", "echo four >>file; wc -l <file"}) == "4\n");
-    CHECK(daemon.call("changes.list").at("changes").size() == 1);
+    CHECK(daemon.call("daemon.status").at("changes").size() == 1);
     ok({"changes", "apply", "last"});
     CHECK(host("cat file") == "one\ntwo\nthree\nfour\n");
     CHECK(ctl({"run", "--continue", "0123", "--", "true"}).exitCode == 125);
