@@ -44,6 +44,7 @@ constexpr auto commonFiles = std::to_array<KnownGitFile>({
     {"objects/pack/*", Transient},
     {"objects/info/@(packs|commit-graph|commit-graph.lock|commit-graphs/*)", Transient},
     {"objects/@(tmp_*|maintenance.lock|[0-9a-f][0-9a-f]/tmp_*)", Transient},
+    {"@(objects/info/packs|info/refs|shallow|sharedindex)_??????", Transient},
     {"packed-refs", PackedRefs},
     {"shallow", Shallow},
     {"@(config.lock|packed-refs.lock|packed-refs.new|shallow.lock|gc.pid|gc.pid.lock|gc.log|gc.log.lock|info/refs)",

@@ -17,6 +17,7 @@
 #include <fmt/format.h>
 #include <set>
 #include <thread>
+#include <tuple>
 #include <unistd.h>
 
 // Git cannot replace several files at once, so:
@@ -143,7 +144,7 @@ private:
 
     Fd create(const std::string& path, mode_t mode) {
         Fd file = openBeneath(root_.get(), path, O_WRONLY | O_CREAT | O_EXCL, mode);
-        ::fchmod(file.get(), mode); // some file systems have no modes
+        std::ignore = ::fchmod(file.get(), mode); // some file systems have no modes
         written_.insert({path, std::string(parentOf(path))});
         return file;
     }
@@ -163,7 +164,7 @@ private:
         const Fd parent = openParent(root_.get(), path);
         const mode_t mode = statOf(root_.get()).st_mode & 07777;
         checked(::mkdirat(parent.get(), leafOf(path).c_str(), mode), "create", shown(path));
-        ::fchmodat(parent.get(), leafOf(path).c_str(), mode, 0);
+        std::ignore = ::fchmodat(parent.get(), leafOf(path).c_str(), mode, 0);
         written_.emplace(parentOf(path));
     }
 

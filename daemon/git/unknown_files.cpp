@@ -79,9 +79,9 @@ void visitUnknownGitFiles(int directory, Owner owner, const VisitUnknown& visit)
                                      : std::vector<DirectoryEntry>();
             for (const auto& entry : entries) {
                 std::string path = joined(waiting.front(), entry.name);
-                // Most files are objects, which git never writes to again. They are not worth a call each.
-                if (path == "modules" ||
-                    (!entry.mayBeDirectory && !entry.mayBeLink && gitFileKind(path) == GitFileKind::Object)) {
+                // Most files are objects. Before a run they are not worth a call each.
+                if (path == "modules" || (owner == Owner::Host && !entry.mayBeDirectory && !entry.mayBeLink &&
+                                          gitFileKind(path) == GitFileKind::Object)) {
                     continue;
                 }
                 const auto node = nodeIn(folder.get(), entry.name);

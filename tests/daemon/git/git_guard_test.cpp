@@ -187,6 +187,7 @@ TEST_CASE_METHOD(Repositories, "a file of a kind that is not known to be harmles
         {"echo '* filter=x' > info/attributes", "info/attributes"},
         {"mkdir of-tomorrow; echo x > of-tomorrow/file", "of-tomorrow"},
         {"mkfifo ORIG_HEAD", "ORIG_HEAD"},
+        {"mkfifo objects/pack/pack-1.idx", "objects/pack/pack-1.idx"},
         {"rm -r logs; mv ../prepared logs", "logs/HEAD"},
     }));
     CAPTURE(plant);

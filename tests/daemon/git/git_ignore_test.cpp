@@ -12,6 +12,7 @@ std::string foldedInto(const HostPath& state, const HostPath& host, const std::v
                        const std::vector<std::string>& tracked = {}) {
     const auto lengths = files::ignoredByGit(state, host, changed, tracked);
     std::vector<std::string> folded;
+    folded.reserve(changed.size());
     for (std::size_t index = 0; index < changed.size(); ++index) {
         folded.push_back(lengths.at(index) == 0 ? "-" : changed[index].substr(0, lengths[index]));
     }

@@ -97,6 +97,17 @@ TEST_CASE_METHOD(GitUser,
           "second\n");
 }
 
+TEST_CASE_METHOD(GitUser, "review runs no program that a run's git config or hooks name") {
+    const std::string plant = "printf '#!/bin/sh\\ntouch " + (daemon.home() / "ran").native() +
+                              "\\n' >probe; chmod +x probe; git add probe; git commit -qm second;"
+                              "cp probe .git/hooks/reference-transaction; git config core.fsmonitor $PWD/probe";
+    host("cp -a . ~/control; cd ~/control; " + plant + "; git status; rm ~/ran");
+    REQUIRE(inside("dev", plant).exitCode == 0);
+    host("sandboxctl changes diff last; sandboxctl changes apply --include-flagged last; grep fsmonitor .git/config;"
+         "sandboxctl changes undo last");
+    CHECK_FALSE(std::filesystem::exists(daemon.home() / "ran"));
+}
+
 TEST_CASE_METHOD(GitUser, "a link planted in a writable .git is disarmed, after a crash of the daemon too") {
     host("echo precious >~/notes");
     const std::string plant = "echo x >.envrc; ln -sf " + (daemon.home() / "notes").native() + " .git/COMMIT_EDITMSG";
