@@ -12,6 +12,7 @@ include(cmake/Targets.cmake)
 
 add_subdirectory(policies)
 add_subdirectory(schemas)
+add_subdirectory(toolchains)
 add_subdirectory(common)
 add_subdirectory(daemon)
 add_subdirectory(client)

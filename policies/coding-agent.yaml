@@ -14,6 +14,9 @@ enforcement:
   mode: best-effort
 filesystem:
   project: writable
+  toolchains: caller
+  hidePatterns: [.env, .env.*, "!.env*.example", "!.env*.sample", "!.env*.template", "!.env*.dist"]
+  storage: disk
   maxWorkspaceMb: 4096
 network:
   mode: allowlist
@@ -28,4 +31,6 @@ resources:
 process:
   environment:
     LANG: C.UTF-8
-  allowedEnvironment: [TERM, COLORTERM, NO_COLOR, TZ]
+  callerSettings: true
+  # "*" admits whatever you name with -e. A manifest gets only the names before it.
+  allowedEnvironment: [TERM, COLORTERM, NO_COLOR, TZ, "*"]

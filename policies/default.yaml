@@ -7,6 +7,7 @@ enforcement:
   mode: best-effort
 filesystem:
   project: read-only
+  hidePatterns: [.env, .env.*, "!.env*.example", "!.env*.sample", "!.env*.template", "!.env*.dist"]
   readOnly: [/workspace/input]
   writable: [/workspace/output]
   maxWorkspaceMb: 4096

@@ -9,11 +9,15 @@ enforcement:
   mode: best-effort
 filesystem:
   project: overlay
+  projectRoot: repository
+  toolchains: caller
+  hidePatterns: [.env, .env.*, "!.env*.example", "!.env*.sample", "!.env*.template", "!.env*.dist"]
   # Git's config and hooks can be changed in the overlay: `changes apply` flags them instead. If you extend this with
   # `project: writable`, set `protect: [.git/hooks, .git/config]` again.
   protect: []
   readOnly: [/workspace/input]
   writable: [/workspace/output]
+  storage: disk
   maxWorkspaceMb: 8192
 resources:
   memoryMb: 16384
@@ -25,4 +29,6 @@ resources:
 process:
   environment:
     LANG: C.UTF-8
-  allowedEnvironment: [TERM, COLORTERM, NO_COLOR, TZ, EDITOR]
+  callerSettings: true
+  # "*" admits whatever you name with -e. A manifest gets only the names before it.
+  allowedEnvironment: [TERM, COLORTERM, NO_COLOR, TZ, EDITOR, "*"]

@@ -10,9 +10,13 @@ enforcement:
   mode: best-effort
 filesystem:
   project: overlay
+  projectRoot: repository
+  toolchains: caller
+  hidePatterns: [.env, .env.*, "!.env*.example", "!.env*.sample", "!.env*.template", "!.env*.dist"]
   # Git's config and hooks can be changed in the overlay: `changes apply` flags them instead. If you extend this with
   # `project: writable`, set `protect: [.git/hooks, .git/config]` again.
   protect: []
+  storage: disk
   maxWorkspaceMb: 4096
 network:
   mode: allowlist
@@ -26,3 +30,5 @@ resources:
 process:
   environment:
     LANG: C.UTF-8
+  callerSettings: true
+  allowedEnvironment: ["*"]

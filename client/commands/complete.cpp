@@ -3,6 +3,7 @@
 #include "client/commands/table.hpp"
 #include "client/connection/autostart.hpp"
 #include "common/policy/catalog.hpp"
+#include "common/rpc/home_methods.hpp"
 #include "common/sys/user_paths.hpp"
 #include "common/text/text.hpp"
 
@@ -27,6 +28,10 @@ void addDaemonIds(Ids& ids, const Completion& completion) {
     if (values == Completes::Policy) {
         for (const auto& policy : call(daemon, rpc::policyList).policies) {
             ids.insert(policy.id);
+        }
+    } else if (values == Completes::Home) {
+        for (const auto& home : call(daemon, rpc::homeList).homes) {
+            ids.insert(home.name);
         }
     } else if (values == Completes::Service || values == Completes::ServiceOrDirectory) {
         for (const auto& service : call(daemon, rpc::serviceList).services) {

@@ -113,6 +113,10 @@ std::vector<Option> runOptions() {
                        .value = "HOST[:PORT]",
                        .help = "Let the sandbox reach this host, through the proxy",
                        .repeats = true});
+    options.push_back({.name = "home",
+                       .value = "NAME",
+                       .help = "Use a private home that is kept between runs",
+                       .completes = Completes::Home});
     options.push_back({.name = "publish",
                        .value = "PORT[:INSIDE]",
                        .help = "Forward this port of 127.0.0.1 to the sandbox",
@@ -177,6 +181,7 @@ rpc::RunRequest runRequestFrom(const Arguments& arguments) {
     }
     request.set = arguments.values("set");
     request.allow = arguments.values("allow");
+    request.home = arguments.value("home");
     request.caller.umask = callerUmask();
     return request;
 }

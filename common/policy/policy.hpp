@@ -4,6 +4,7 @@
 #include "common/policy/host_rule.hpp"
 #include "common/sys/path.hpp"
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -116,6 +117,9 @@ struct ProcessPolicy {
 
 /// Admits each variable that the caller names, and none that a manifest names.
 inline constexpr const char* anyVariable = "*";
+
+/// Only sandboxd sets these.
+inline constexpr std::array ownVariables{"SANDBOX_PORT", "SANDBOX_RUNTIME", "SANDBOX_SOCKET", "SANDBOX_EGRESS_SOCKET"};
 
 /// Only names that libseccomp knows are kept.
 struct SyscallPolicy {

@@ -157,7 +157,7 @@ void credentialRules(const Value& at, const Policy& policy) {
 void processRules(const Value& at, ProcessPolicy& process) {
     dropRepeats(process.capabilities);
     dropRepeats(process.allowedEnvironment);
-    for (const char* name : {"SANDBOX_PORT", "SANDBOX_RUNTIME", "SANDBOX_SOCKET", "SANDBOX_EGRESS_SOCKET"}) {
+    for (const char* name : ownVariables) {
         if (process.environment.erase(name) != 0) {
             at["environment"][name].warn("has no effect, since sandboxd sets this variable", "remove it");
         }

@@ -23,4 +23,8 @@ HostPath policyCatalog() {
     return prefix() / "share/sandboxd/policies";
 }
 
+HostPath toolchainCatalog() {
+    return prefix() / "share/sandboxd/toolchains";
+}
+
 } // namespace sandboxd::installation

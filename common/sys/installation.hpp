@@ -13,5 +13,6 @@ const HostPath& prefix();
 HostPath program(std::string_view name);
 HostPath helper(std::string_view name);
 HostPath policyCatalog();
+HostPath toolchainCatalog();
 
 } // namespace sandboxd::installation

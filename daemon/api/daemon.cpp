@@ -6,6 +6,7 @@
 #include "common/sys/installation.hpp"
 #include "daemon/api/changes_methods.hpp"
 #include "daemon/api/evidence_methods.hpp"
+#include "daemon/api/home_methods.hpp"
 #include "daemon/api/methods.hpp"
 #include "daemon/changes/change_store.hpp"
 #include "daemon/evidence/ledger.hpp"
@@ -93,6 +94,7 @@ public:
         bindSandboxMethods(dispatcher_, api_);
         bindServiceMethods(dispatcher_, api_);
         bindPolicyMethods(dispatcher_, api_);
+        bindHomeMethods(dispatcher_, api_.context.own.state, reviews_);
         bindDaemonMethods(dispatcher_, api_);
         bindEvidenceMethods(dispatcher_, base.ledger, ledgerThread_, reviews_);
         bindChangesMethods(

@@ -2,6 +2,10 @@
 
 #include "common/sys/error.hpp"
 #include "common/text/text.hpp"
+#include "daemon/host/local_files.hpp"
+#include "daemon/loop/log.hpp"
+#include "daemon/loop/workers.hpp"
+#include "daemon/plan/missing.hpp"
 
 #include <csignal>
 #include <fmt/format.h>
@@ -10,6 +14,7 @@ namespace sandboxd {
 namespace {
 
 constexpr auto startLimit = std::chrono::seconds(60);
+constexpr auto explanationLimit = std::chrono::seconds(2);
 constexpr auto killLimit = std::chrono::seconds(10);
 
 Task<> passOnEnd(AsyncEvent& ended, AsyncEvent& over) {
@@ -192,8 +197,27 @@ Task<> Command::conclude(std::vector<std::string> failures) {
             judgeExpectation(*job().workload->expected, console_->unseen(), result_);
         }
     }
+    if (result_.exitCode != 0 && result_.evidence.status == evidence::Status::Failed && !job().service) {
+        co_await finishesWithin(explanationLimit, sayWhatWasMissing());
+    }
     decided_.set();
     recorded_.set();
+}
+
+Task<> Command::sayWhatWasMissing() {
+    auto explain = [sandbox = sandboxPlan_, planned = planned_, ended = result_.evidence.result, own = context_.own] {
+        LocalFiles files;
+        return explainMissing(sandbox->job, planned->plan, ended, own, files);
+    };
+    try {
+        const std::vector<std::string> lines = co_await context_.workers.runAbandonable(explain);
+        for (const std::string& line : lines) {
+            // Only then is it sure to be the cause.
+            (ending_.execError ? result_.errors : result_.notices).push_back(recorder_->redactor().redact(line));
+        }
+    } catch (const Error& error) {
+        log::debug("run {}: no search for what was missing: {}", id(), error.what());
+    }
 }
 
 Task<> Command::flushOutput() {

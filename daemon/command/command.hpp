@@ -67,6 +67,7 @@ private:
     void judgeAnswer(bool answered);
     Task<> awaitEnd();
     Task<> finishStreams();
+    Task<> sayWhatWasMissing();
     void noteExit();
     void noteFullWorkspace();
     void noteCutOutput();

@@ -9,6 +9,7 @@
 #include "daemon/git/git_files.hpp"
 #include "daemon/git/git_messages.hpp"
 #include "daemon/git/git_sandbox.hpp"
+#include "daemon/git/git_tracked.hpp"
 #include "daemon/tree/node.hpp"
 
 #include <fcntl.h>
@@ -103,13 +104,7 @@ std::vector<std::size_t> ignoredInWorktree(const HostPath& stateDirectory, const
             }
         }
     }
-    GitSnapshot index;
-    for (const auto& name : namesIn(own)) {
-        if (name == "index" || name.starts_with("sharedindex.")) {
-            index[name] =
-                readAll(openRegular(openFile(own, O_PATH).get(), name, Owner::Host).get(), name, maxGitSnapshotBytes);
-        }
-    }
+    const GitSnapshot index = readIndexFiles(own);
     const GitIgnoreRequest request{.sha256 = usesSha256(common),
                                    .excludes = reader.read(top / excludesFileFor(common)) + "\n" +
                                                reader.read(common / "info/exclude"),

@@ -54,4 +54,26 @@ struct GitIgnoreReply {
 };
 BOOST_DESCRIBE_STRUCT(GitIgnoreReply, (), (lengths))
 
+/// `sides` holds the index.
+struct GitTrackedRequest {
+    bool sha256 = false;
+    std::vector<std::string> paths;
+};
+BOOST_DESCRIBE_STRUCT(GitTrackedRequest, (), (sha256, paths))
+
+/// A file as the index has it.
+struct TrackedFile {
+    std::string path;
+    std::string contents;
+    bool executable = false;
+    /// In seconds since the epoch.
+    std::int64_t modified = 0;
+};
+BOOST_DESCRIBE_STRUCT(TrackedFile, (), (path, contents, executable, modified))
+
+struct GitTrackedReply {
+    std::vector<TrackedFile> files;
+};
+BOOST_DESCRIBE_STRUCT(GitTrackedReply, (), (files))
+
 } // namespace sandboxd::files

@@ -2,9 +2,19 @@
 
 #include "daemon/git/git_files.hpp"
 
+#include <algorithm>
 #include <unistd.h>
 
 namespace sandboxd::files {
+namespace {
+
+bool isBareRepository(const HostPath& directory) {
+    return std::ranges::any_of(parseGitConfig(readGitFile(directory / "config")), [](const GitSetting& setting) {
+        return setting.key == "core.bare" && setting.value == "true";
+    });
+}
+
+} // namespace
 
 std::optional<HostPath> repositoryThatClaims(const HostPath& project, const HostPath& gitDirectory) {
     HostPath repository = gitDirectory;
@@ -19,8 +29,10 @@ std::optional<HostPath> repositoryThatClaims(const HostPath& project, const Host
     }
     const bool real =
         ::access((repository / "HEAD").c_str(), F_OK) == 0 && ::access((repository / "objects").c_str(), F_OK) == 0;
-    // One that holds the project would bring in the project's neighbours.
-    return real && !isWithin(project.native(), repository.native()) ? std::optional(repository) : std::nullopt;
+    // Only a bare one may hold the project, as its worktree. The planner then hides the project's neighbours.
+    const bool fits = !isWithin(project.native(), repository.native()) ||
+                      (repository != gitDirectory && repository != project && isBareRepository(repository));
+    return real && fits ? std::optional(repository) : std::nullopt;
 }
 
 std::optional<HostPath> configuredWorktree(const HostPath& gitDirectory) {

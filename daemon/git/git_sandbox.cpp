@@ -58,14 +58,14 @@ void GitSandbox::sweep(const HostPath& stateDirectory) {
     std::filesystem::remove_all(gitScratch(stateDirectory), ignored);
 }
 
-void GitSandbox::showHostObjects(const HostPath& objects) {
+void GitSandbox::showHostObjects(const HostPath& objects, bool withAlternates) {
     const auto real = canonicalIfExists(objects);
     if (!real || real->filename() != "objects" || hostObjects_.size() >= maxAlternates ||
         std::ranges::find(hostObjects_, *real) != hostObjects_.end()) {
         return;
     }
     hostObjects_.push_back(*real);
-    std::istringstream alternates(readGitFile(*real / "info/alternates"));
+    std::istringstream alternates(withAlternates ? readGitFile(*real / "info/alternates") : "");
     for (std::string line; std::getline(alternates, line);) {
         showHostObjects(*real / line);
     }

@@ -18,8 +18,8 @@ public:
     GitSandbox& operator=(const GitSandbox&) = delete;
     ~GitSandbox();
 
-    /// Shows the helper a directory of objects, and its alternates.
-    void showHostObjects(const HostPath& objects);
+    /// Shows the helper a directory of objects, and by default its alternates.
+    void showHostObjects(const HostPath& objects, bool withAlternates = true);
     /// `path` is relative to a directory of objects.
     void addRunObject(const std::string& path, int file);
     void write(const char* name, std::string_view bytes) const;

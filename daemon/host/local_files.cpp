@@ -3,12 +3,13 @@
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
 #include "daemon/git/git_guard.hpp"
+#include "daemon/host/git_queries.hpp"
+#include "daemon/host/pattern_search.hpp"
 #include "daemon/relay/sockets.hpp"
 
 #include <algorithm>
 #include <array>
 #include <dirent.h>
-#include <glob.h>
 #include <mntent.h>
 #include <unistd.h>
 
@@ -48,7 +49,8 @@ const LocalFiles::Node& LocalFiles::look(const std::string& path) {
                             : Node{kindOfMode(status.st_mode),
                                    0,
                                    {status.st_dev, status.st_ino},
-                                   status.st_uid == user && status.st_gid == group};
+                                   status.st_uid == user && status.st_gid == group,
+                                   (status.st_mode & (S_IXUSR | S_IXGRP | S_IXOTH)) != 0};
     }
     return found->second;
 }
@@ -77,7 +79,13 @@ HostFile LocalFiles::inspect(const HostPath& path) {
         }
     }
     const Node& node = look(resolved);
-    return {resolved.empty() ? "/" : resolved, node.kind, node.error, node.identity, node.own, std::move(links)};
+    return {resolved.empty() ? "/" : resolved,
+            node.kind,
+            node.error,
+            node.identity,
+            node.own,
+            std::move(links),
+            node.executable};
 }
 
 std::vector<DirectoryEntry> LocalFiles::list(const HostPath& directory, std::size_t limit) {
@@ -94,11 +102,8 @@ std::vector<DirectoryEntry> LocalFiles::list(const HostPath& directory, std::siz
     return entries;
 }
 
-std::vector<HostPath> LocalFiles::matching(const char* pattern) {
-    glob_t found{};
-    const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&found, ::globfree);
-    ::glob(pattern, 0, nullptr, &found);
-    return {found.gl_pathv, found.gl_pathv + found.gl_pathc};
+PatternMatches LocalFiles::search(const HostPath& top, const std::vector<std::string>& patterns) {
+    return searchForPatterns(inspect(top), patterns);
 }
 
 std::string LocalFiles::linkTarget(const HostPath& link) {
@@ -138,7 +143,21 @@ std::vector<HostMount> LocalFiles::mounts() {
 
 Repository LocalFiles::repository(const HostPath& project) {
     files::GitLayout layout = files::findGitLayout(project);
-    return {std::move(layout.outside), std::move(layout.readOnly), std::move(layout.notices)};
+    return {std::move(layout.outside), std::move(layout.readOnly), std::move(layout.notices), findAlternates(project)};
+}
+
+std::optional<GitDirectory> LocalFiles::gitDirectory(const HostPath& workTree) {
+    return findGitDirectory(workTree);
+}
+
+std::optional<GitSettings> LocalFiles::gitSettings(const std::string& config, const HostPath& home,
+                                                   const HostPath& directory) {
+    return readGitSettings(config, home, directory);
+}
+
+std::map<std::string, StandIn> LocalFiles::tracked(const GitDirectory& directory, const std::vector<std::string>& paths,
+                                                   const HostPath& stateDirectory) {
+    return readTrackedFiles(directory, paths, stateDirectory);
 }
 
 } // namespace sandboxd

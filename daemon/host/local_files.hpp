@@ -11,13 +11,18 @@ class LocalFiles final : public HostFiles {
 public:
     HostFile inspect(const HostPath& path) override;
     std::vector<DirectoryEntry> list(const HostPath& directory, std::size_t limit) override;
-    std::vector<HostPath> matching(const char* pattern) override;
+    PatternMatches search(const HostPath& top, const std::vector<std::string>& patterns) override;
     std::string linkTarget(const HostPath& link) override;
     std::string contents(const HostPath& file) override;
     int accessError(const HostPath& directory, Access access) override;
     int listenError(std::uint16_t loopbackPort) override;
     std::vector<HostMount> mounts() override;
     Repository repository(const HostPath& project) override;
+    std::optional<GitDirectory> gitDirectory(const HostPath& workTree) override;
+    std::optional<GitSettings> gitSettings(const std::string& config, const HostPath& home,
+                                           const HostPath& directory) override;
+    std::map<std::string, StandIn> tracked(const GitDirectory& directory, const std::vector<std::string>& paths,
+                                           const HostPath& stateDirectory) override;
 
 private:
     struct Node {
@@ -25,6 +30,7 @@ private:
         int error = 0;
         FileIdentity identity;
         bool own = false;
+        bool executable = false;
     };
 
     /// Without following a link.

@@ -62,7 +62,8 @@ OwnPaths findOwnPaths(const HostPath& socket, const HostPath& stateDirectory,
     unchangeable.insert({user_paths::configDirectory(), user_paths::policies(), user_paths::configHome() / "systemd",
                          user_paths::configHome() / "systemd/user", user_paths::dataHome() / "systemd",
                          installation::program("sandboxd"), installation::program("sandboxctl"),
-                         installation::helper("sandboxd-init").parent_path(), installation::policyCatalog()});
+                         installation::helper("sandboxd-init").parent_path(), installation::policyCatalog(),
+                         installation::toolchainCatalog()});
     std::vector<HostPath> linkFarms = policyDirectories;
     linkFarms.insert(linkFarms.end(),
                      {user_paths::secrets(), user_paths::policies(), user_paths::configHome() / "systemd/user"});

@@ -17,7 +17,7 @@ const char* modeOf(const RootEntry& entry) {
     case EntryKind::Overlay:
         return "overlay";
     case EntryKind::Scratch:
-        return "scratch";
+        return entry.layer.empty() ? "scratch" : "kept-home";
     case EntryKind::Mask:
         return "hidden";
     case EntryKind::Device:
@@ -131,11 +131,40 @@ std::vector<std::string> variableNames(const Plan& plan) {
     return names;
 }
 
+std::vector<evidence::Toolchain> toolchainsOf(const Plan& plan) {
+    std::vector<evidence::Toolchain> toolchains;
+    toolchains.reserve(plan.toolchains.size());
+    for (const PlannedToolchain& toolchain : plan.toolchains) {
+        toolchains.push_back({toolchain.name, toolchain.path});
+    }
+    return toolchains;
+}
+
+void describeCallersShare(const Plan& plan, std::vector<std::string>& lines) {
+    if (plan.policy.filesystem.toolchains == Toolchains::Caller) {
+        std::vector<std::string> listed;
+        listed.reserve(plan.toolchains.size());
+        for (const PlannedToolchain& toolchain : plan.toolchains) {
+            listed.push_back(fmt::format("{} ({})", toolchain.name, toolchain.path.native()));
+        }
+        lines.push_back(listed.empty() ? "toolchains: only the system's"
+                                       : fmt::format("toolchains: {}", fmt::join(listed, ", ")));
+    }
+    if (plan.keptHome) {
+        lines.push_back(fmt::format("home: \"{}\", kept between runs", plan.keptHome->filename().native()));
+    }
+    if (plan.policy.process.callerSettings) {
+        lines.push_back(fmt::format("the caller's settings: umask {:04o}, user name, locale, time zone, terminal, git",
+                                    plan.process.umask));
+    }
+}
+
 std::vector<std::string> planLines(const Job& job, const Plan& plan) {
     const JailSpec& jail = plan.blueprint.jail;
     const SyscallPolicy& syscalls = plan.policy.syscalls;
     std::vector<std::string> lines;
     describeMounts(mountsOf(plan), lines);
+    describeCallersShare(plan, lines);
     lines.push_back(describeNetwork(networkOf(job, plan), plan));
     lines.push_back(jail.runtime == Runtime::Unshare ? "identity: a mapped root"
                                                      : fmt::format("identity: {}:{}, capabilities [{}]", jail.user,
@@ -170,7 +199,8 @@ PlanResult describePlan(const Job& job, const Plan& plan) {
             .network = networkOf(job, plan),
             .environment = variableNames(plan),
             .notices = allNotices(plan),
-            .plan = planLines(job, plan)};
+            .plan = planLines(job, plan),
+            .toolchains = toolchainsOf(plan)};
 }
 
 void recordPlan(const Job& job, const Plan& plan, evidence::Record& record) {
@@ -198,6 +228,9 @@ void recordPlan(const Job& job, const Plan& plan, evidence::Record& record) {
     }
     record.limits.requested = requestedLimits(plan.policy, plan);
     record.network = networkOf(job, plan);
+    if (plan.policy.filesystem.toolchains == Toolchains::Caller) {
+        record.toolchains = toolchainsOf(plan);
+    }
     record.plan = planLines(job, plan);
     record.notices = allNotices(plan);
 }
@@ -206,10 +239,11 @@ std::vector<std::string> describeGrants(const Job& job, const Plan& plan) {
     std::vector<PlannedMount> mounts = mountsOf(plan);
     std::erase_if(mounts, [](const PlannedMount& mount) {
         return !mount.host || mount.mode == "device" || isWithin(mount.inside.string(), "/etc") ||
-               mount.inside.string() == "/usr";
+               isWithin(mount.inside.string(), "/sys") || mount.inside.string() == "/usr";
     });
     std::vector<std::string> lines{describeNetwork(networkOf(job, plan), plan)};
     describeMounts(mounts, lines);
+    describeCallersShare(plan, lines);
     std::vector<std::string> secrets = variableNames(plan);
     std::erase_if(secrets,
                   [&](const std::string& name) { return std::ranges::count(job.request.environment, name) == 0; });

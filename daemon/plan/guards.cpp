@@ -3,9 +3,10 @@
 // Each is a host path, and is guarded under every mount that shows it. In a writable mount, the directories above it
 // are pinned as mount points: else renaming one would move the file out from under its name, for this run or the next.
 
+#include "common/policy/toolchain_catalog.hpp"
 #include "common/sys/error.hpp"
 #include "common/text/text.hpp"
-#include "daemon/plan/plan_builder.hpp"
+#include "daemon/plan/hidden_files.hpp"
 
 #include <algorithm>
 #include <fmt/format.h>
@@ -36,7 +37,7 @@ public:
             }
         }
         refuseIfExposed(file);
-        hide(file);
+        hide({file});
     }
 
     void keepUnchangeable(const HostFile& file) {
@@ -57,7 +58,8 @@ public:
             if (isWithin(mount.source, file.path.native()) && (hidden || writesHost(mount))) {
                 throw Error(fmt::format("{} cannot be mounted so, since the policy {} it", mount.source,
                                         hidden ? "hides" : "protects"),
-                            fmt::format("mount something else, or change filesystem.{}", hidden ? "hide" : "protect"));
+                            fmt::format("mount something else, or change filesystem.{}",
+                                        hidden ? "hide and hidePatterns" : "protect"));
             }
         }
         if (file.exists()) {
@@ -73,13 +75,19 @@ public:
         }
     }
 
-    void hide(const HostFile& file) {
-        forEachView(file, [&](const RootEntry& mount, const SandboxPath& inside, const std::string& relative) {
+    void hide(const HiddenFile& hidden) {
+        forEachView(hidden.file, [&](const RootEntry& mount, const SandboxPath& inside, const std::string& relative) {
+            RootEntry& mask = masks_.emplace_back(fromHost(EntryKind::Mask, inside, hidden.file));
+            mask.standIn = hidden.standIn;
             if (OverlayPlan* overlay = overlayOf(mount)) {
                 overlay->hidden.push_back(relative);
+                mask.optional = true;
             }
-            masks_.push_back(fromHost(EntryKind::Mask, inside, file));
-            pinParents(mount, relative);
+            // A pin makes a rename across it fail. What is hidden by name is found again wherever it is moved to,
+            // unless a mount around the project lets it be moved out.
+            if (hidden.byPath || mount.source != builder_.project) {
+                pinParents(mount, relative);
+            }
         });
     }
 
@@ -189,21 +197,24 @@ private:
     std::vector<std::string> absent_;
 };
 
-void guardProject(const PlanBuilder& builder, const HostPath& project, Guards& guards) {
+void guardProject(PlanBuilder& builder, const HostPath& project, Guards& guards) {
     const FilesystemPolicy& filesystem = builder.policy.filesystem;
-    for (const std::string& name : filesystem.hide) {
-        // A link that came with the project must not choose what else of the sandbox is covered.
-        if (const HostFile file = builder.files.inspect(project / name);
-            isWithin(file.path.native(), project.native())) {
-            guards.keepApart(file, true);
-            guards.hide(file);
-        }
+    for (const HiddenFile& hidden : findHiddenFiles(builder, project)) {
+        guards.keepApart(hidden.file, true);
+        guards.hide(hidden);
+    }
+    for (const HostPath& path : neighboursOfProject(builder)) {
+        guards.hide({builder.files.inspect(path), StandIn()});
     }
     const auto isGit = [](const std::string& name) { return name == ".git" || name.starts_with(".git/"); };
     for (const std::string& name : filesystem.protect) {
-        const HostFile file = builder.files.inspect(project / name);
-        guards.keepApart(file, false);
-        guards.protect(file, true);
+        HostFile file;
+        for (const HostPath& path : pathsInProject(builder, {name})) {
+            const HostFile one = builder.files.inspect(path);
+            guards.keepApart(one, false);
+            guards.protect(one, true);
+            file = one.exists() ? one : file;
+        }
         if (filesystem.project == ProjectMode::Writable && !isGit(name) && (!file.exists() || !file.links.empty())) {
             builder.notice(fmt::format("filesystem.protect: {} {}", name,
                                        file.exists() ? "is reached by a link, which the workload could replace"
@@ -233,7 +244,7 @@ void guardLinkTargets(const PlanBuilder& builder, Guards& guards) {
             const HostFile target =
                 entry.kind == FileKind::Link ? builder.files.inspect(farm / entry.name) : HostFile();
             if (target.kind == FileKind::Regular) {
-                secret ? guards.hide(target) : guards.protect(target, false);
+                secret ? guards.hide({target}) : guards.protect(target, false);
             }
         }
     }
@@ -258,6 +269,11 @@ void planGuards(PlanBuilder& builder) {
             for (const HostPath& path : *paths) {
                 guards.keepUnchangeable(builder.files.inspect(path));
             }
+        }
+    }
+    if (builder.job.toolchains && guards.canChangeHost()) {
+        for (const HostPath& path : builder.job.toolchains->files) {
+            guards.keepUnchangeable(builder.files.inspect(path));
         }
     }
     guardLinkTargets(builder, guards);

@@ -3,6 +3,8 @@
 #include "common/sys/finding.hpp"
 #include "daemon/plan/jail_spec.hpp"
 
+#include <map>
+
 // All that the planner knows of the host. It makes no system call itself.
 namespace sandboxd {
 
@@ -57,6 +59,7 @@ struct HostFile {
     bool own = false;
     /// Where each link on the way lies.
     std::vector<HostPath> links;
+    bool executable = false;
 
     [[nodiscard]] bool exists() const { return kind != FileKind::Missing; }
 };
@@ -77,6 +80,27 @@ struct Repository {
     std::vector<HostPath> outside;
     std::vector<HostPath> executed;
     std::vector<std::string> notices;
+    /// The other repositories' objects that it borrows, as it spells them.
+    std::vector<HostPath> alternates;
+};
+
+/// Both resolved.
+struct GitDirectory {
+    HostPath path;
+    HostPath objects;
+};
+
+/// Keys as `git config --list` prints them, and their values, in order.
+using GitSettings = std::vector<std::pair<std::string, std::string>>;
+
+/// Paths are relative to the top of the search. A directory that matches is not entered.
+struct PatternMatches {
+    std::vector<std::string> matching;
+    std::vector<std::string> inOtherCase;
+    /// Directories that could not be listed, and that a workload might still get into.
+    std::vector<std::string> unsearched;
+    /// The search stopped at its limit.
+    bool cut = false;
 };
 
 enum class Access : std::uint8_t { Enter, List, Write };
@@ -88,8 +112,8 @@ public:
     virtual HostFile inspect(const HostPath& path) = 0;
     /// At most `limit` entries, sorted. None if it cannot be read.
     virtual std::vector<DirectoryEntry> list(const HostPath& directory, std::size_t limit) = 0;
-    /// The paths that a shell pattern names, sorted.
-    virtual std::vector<HostPath> matching(const char* pattern) = 0;
+    /// `patterns` are as `PathPatterns` reads them.
+    virtual PatternMatches search(const HostPath& top, const std::vector<std::string>& patterns) = 0;
     virtual std::string linkTarget(const HostPath& link) = 0;
     /// Empty if it cannot be read.
     virtual std::string contents(const HostPath& file) = 0;
@@ -97,7 +121,16 @@ public:
     virtual int accessError(const HostPath& directory, Access access) = 0;
     virtual int listenError(std::uint16_t loopbackPort) = 0;
     virtual std::vector<HostMount> mounts() = 0;
+
     virtual Repository repository(const HostPath& project) = 0;
+    /// Where its .git leads, if that looks like a git directory.
+    virtual std::optional<GitDirectory> gitDirectory(const HostPath& workTree) = 0;
+    /// What the text `config` says to a git in `directory`, with includes followed. Null if git fails.
+    virtual std::optional<GitSettings> gitSettings(const std::string& config, const HostPath& home,
+                                                   const HostPath& directory) = 0;
+    /// What the index has for those of `paths` that are tracked.
+    virtual std::map<std::string, StandIn> tracked(const GitDirectory& directory, const std::vector<std::string>& paths,
+                                                   const HostPath& stateDirectory) = 0;
 };
 
 } // namespace sandboxd

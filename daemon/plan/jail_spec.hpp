@@ -33,9 +33,11 @@ BOOST_DESCRIBE_STRUCT(FileIdentity, (), (device, inode))
 struct StandIn {
     std::string contents;
     bool executable = false;
+    /// In seconds since the epoch. With the time that its index has, git does not try to replace the file.
+    std::optional<std::int64_t> modified;
     bool operator==(const StandIn&) const = default;
 };
-BOOST_DESCRIBE_STRUCT(StandIn, (), (contents, executable))
+BOOST_DESCRIBE_STRUCT(StandIn, (), (contents, executable, modified))
 
 struct RootEntry {
     EntryKind kind = EntryKind::Directory;

@@ -1,4 +1,4 @@
-// What every root gets from us: accounts, names and /dev.
+// What every root gets from us: accounts, names, /dev and /sys.
 
 #include "daemon/plan/plan_builder.hpp"
 
@@ -9,10 +9,9 @@ namespace {
 
 void planAccounts(PlanBuilder& builder) {
     const JailSpec& jail = builder.plan.blueprint.jail;
-    const auto accountName = [](std::uint32_t id) { return id == 0 ? "root" : "sandbox"; };
-    std::string users = fmt::format("{}:x:{}:{}::{}:/bin/sh\n", accountName(jail.user), jail.user, jail.group,
-                                    homeInside(builder.policy));
-    std::string groups = fmt::format("{}:x:{}:\n", accountName(jail.group), jail.group);
+    std::string users = fmt::format("{}:x:{}:{}::{}:/bin/sh\n", jail.user == 0 ? "root" : accountName(builder.job),
+                                    jail.user, jail.group, homeInside(builder.policy));
+    std::string groups = fmt::format("{}:x:{}:\n", jail.group == 0 ? "root" : "sandbox", jail.group);
     if (jail.user != 0) {
         users += "root:x:0:0::/root:/bin/false\n";
     }
@@ -63,6 +62,10 @@ void planMadeUpFiles(PlanBuilder& builder) {
     planNames(builder);
     planDevices(builder);
     builder.layout.put(madeUp(EntryKind::Directory, "/proc"));
+    // Thread pools and math libraries size themselves by it.
+    if (const HostFile cpus = builder.files.inspect("/sys/devices/system/cpu"); cpus.kind == FileKind::Directory) {
+        builder.layout.put(fromHost(EntryKind::Bind, SandboxPath(cpus.path.native()), cpus));
+    }
     if (builder.plan.blueprint.cgroup) {
         builder.layout.put(madeUp(EntryKind::Directory, cgroupMountPoint));
     }

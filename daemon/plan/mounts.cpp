@@ -1,11 +1,10 @@
 // The host paths that the policy, the caller and a manifest bring in.
 
 #include "common/sys/error.hpp"
-#include "daemon/plan/git_settings.hpp"
+#include "daemon/plan/missing.hpp"
 #include "daemon/plan/plan_builder.hpp"
 
 #include <algorithm>
-#include <array>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <system_error>
@@ -21,14 +20,6 @@ struct Mount {
     HostFile source;
     SandboxPath inside;
 };
-
-bool isReserved(const SandboxPath& path) {
-    static const std::array reserved{SandboxPath("/proc"), SandboxPath("/sys"), SandboxPath("/dev"),
-                                     SandboxPath("/run/sandbox")};
-    return !path.string().starts_with("/dev/shm/") && std::ranges::any_of(reserved, [&](const SandboxPath& place) {
-        return path.isWithin(place) || place.isWithin(path);
-    });
-}
 
 HostFile existingSource(const PlanBuilder& builder, const HostPath& path, const char* remedy) {
     HostFile source = builder.files.inspect(path);
@@ -59,38 +50,23 @@ SandboxPath destinationOf(const MountRequest& mount, const Policy& policy) {
     return inside;
 }
 
-bool isHomeOrAbove(const PlanBuilder& builder, const HostPath& directory) {
-    return isWithin(builder.files.inspect(builder.own.home).path.native(), directory.native());
-}
-
 void addProject(PlanBuilder& builder, std::vector<Mount>& mounts) {
+    const std::optional<HostFile> found = findProject(builder);
+    if (!found) {
+        return;
+    }
+    const HostFile& project = *found;
     const ProjectMode asked = builder.policy.filesystem.project;
-    if (asked == ProjectMode::None) {
-        return;
-    }
-    if (!builder.job.request.cwd || builder.job.service) {
-        builder.caveat("filesystem.project is left out: it is the directory that `run` is called in");
-        return;
-    }
-    const HostFile project = existingSource(builder, *builder.job.request.cwd, "change to a directory that exists");
-    const SandboxPath inside(project.path.native());
-    const bool home = isHomeOrAbove(builder, project.path);
-    if (home || isReserved(inside) || project.path == "/tmp" || project.path == "/var/tmp") {
-        builder.notice(fmt::format("{} is not mounted as the project, since {}; change to a project's directory",
-                                   inside.string(), home ? "it holds the home directory" : "the sandbox has its own"));
-        return;
-    }
     const MountMode mode = asked == ProjectMode::ReadOnly  ? MountMode::ReadOnly
                            : asked == ProjectMode::Overlay ? MountMode::Overlay
                                                            : MountMode::Writable;
     builder.project = project.path;
-    mounts.push_back({mode, project, inside});
+    mounts.push_back({mode, project, SandboxPath(project.path.native())});
     builder.repository = builder.files.repository(project.path);
     for (const HostPath& directory : builder.repository.outside) {
-        mounts.push_back({mode, builder.files.inspect(directory), SandboxPath(directory.native())});
-    }
-    if (mode != MountMode::ReadOnly) {
-        planGitSettings(builder, project.path);
+        if (!isHomeOrAbove(builder, directory)) {
+            mounts.push_back({mode, builder.files.inspect(directory), SandboxPath(directory.native())});
+        }
     }
     if (mode == MountMode::Writable) {
         builder.plan.audited = project.path;
@@ -110,6 +86,20 @@ void addPolicyMounts(const PlanBuilder& builder, std::vector<Mount>& mounts) {
     }
 }
 
+void noteUntrustedPlaces(PlanBuilder& builder, const std::vector<Mount>& mounts) {
+    const RunRequest& request = builder.job.request;
+    for (const auto& directory : {request.cwd, request.workload, builder.project}) {
+        if (directory && !isHomeOrAbove(builder, builder.files.inspect(*directory).path)) {
+            builder.untrusted.push_back(builder.files.inspect(*directory).path);
+        }
+    }
+    for (const Mount& mount : mounts) {
+        if (mount.mode != MountMode::ReadOnly) {
+            builder.untrusted.push_back(mount.source.path);
+        }
+    }
+}
+
 /// A link in a place that a workload could write, or that came with its code, must not lead out of that place.
 void refusePlantedLinks(const PlanBuilder& builder, const std::vector<Mount>& mounts,
                         const std::optional<HostFile>& out) {
@@ -119,22 +109,11 @@ void refusePlantedLinks(const PlanBuilder& builder, const std::vector<Mount>& mo
         throw Error(request.workload->native() + " is now reached through a link, which a workload could have made",
                     "if you moved it, bring the service down, and up again from its new place");
     }
-    std::vector<HostPath> untrusted;
-    for (const auto& directory : {request.cwd, request.workload}) {
-        if (directory && !isHomeOrAbove(builder, builder.files.inspect(*directory).path)) {
-            untrusted.push_back(builder.files.inspect(*directory).path);
-        }
-    }
     std::vector<HostFile> sources(out ? 1 : 0, out.value_or(HostFile()));
-    for (const Mount& mount : mounts) {
-        sources.push_back(mount.source);
-        if (mount.mode != MountMode::ReadOnly) {
-            untrusted.push_back(mount.source.path);
-        }
-    }
+    std::ranges::transform(mounts, std::back_inserter(sources), &Mount::source);
     for (const HostFile& source : sources) {
         for (const HostPath& link : source.links) {
-            if (std::ranges::any_of(untrusted, [&](const HostPath& place) {
+            if (std::ranges::any_of(builder.untrusted, [&](const HostPath& place) {
                     return isWithin(link.native(), place.native()) && !isWithin(source.path.native(), place.native());
                 })) {
                 throw Error(fmt::format("{} is a link that a workload could have made, and it leads to {}",
@@ -194,6 +173,19 @@ void warnOfDanglingLink(const PlanBuilder& builder, const Mount& mount) {
     }
 }
 
+/// Such an entry can come with a download, so it is not followed unasked.
+void warnOfAlternates(const PlanBuilder& builder) {
+    const PlannedRoot root(builder.layout, builder.files, false);
+    for (const HostPath& store : builder.repository.alternates) {
+        if (const PlannedFile inside = root.follow(store); inside.kind == FileKind::Missing) {
+            builder.notice(
+                fmt::format("the repository borrows objects from {}, which is not mounted, so git may fail. If "
+                            "you trust the workload with them: {}",
+                            store.native(), mountFlag(builder.files.inspect(store).path, inside.path)));
+        }
+    }
+}
+
 } // namespace
 
 HostPath expandHome(const std::string& path, const OwnPaths& own) {
@@ -220,6 +212,7 @@ void planMounts(PlanBuilder& builder) {
     if (out) {
         builder.plan.out = out->path;
     }
+    noteUntrustedPlaces(builder, mounts);
     if (!builder.policy.filesystem.followSymlinks) {
         refusePlantedLinks(builder, mounts, out);
     }
@@ -238,6 +231,7 @@ void planMounts(PlanBuilder& builder) {
             warnOfDanglingLink(builder, mount);
         }
     }
+    warnOfAlternates(builder);
 }
 
 } // namespace sandboxd

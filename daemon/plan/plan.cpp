@@ -48,11 +48,15 @@ Policy appliedPolicy(const Job& job) {
 }
 
 /// Shared memory stays memory, whatever the storage.
-void planStorage(Plan& plan) {
+void planStorage(Plan& plan, const Layout& layout) {
     for (RootEntry& entry : plan.blueprint.jail.root) {
         const bool stored = entry.kind == EntryKind::Scratch || entry.kind == EntryKind::Overlay;
         entry.onDisk = stored && entry.layer.empty() && plan.policy.filesystem.storage == Storage::Disk &&
                        entry.inside.string() != "/dev/shm";
+        if (entry.kind == EntryKind::File || entry.kind == EntryKind::Link) {
+            const RootEntry* mount = layout.mountOf(entry.inside);
+            entry.writable = mount != nullptr && mount->kind == EntryKind::Scratch;
+        }
     }
 }
 
@@ -130,15 +134,20 @@ Plan makePlan(const Job& job, const HostAbilities& abilities, const OwnPaths& ow
         planNetwork(builder);
         planMounts(builder);
         planScratch(builder);
+        planToolchains(builder);
+        planCallerSettings(builder);
+        planStartingDirectory(builder);
         planGuards(builder);
+        planGitSettings(builder);
         planProcess(builder);
         judgeMissingControls(builder);
         checkFeasibility(builder);
     } catch (const Error& error) {
         plan.refusal = error.what();
     }
+    plan.project = builder.project;
     plan.blueprint.jail.root = builder.layout.entries();
-    planStorage(plan);
+    planStorage(plan, builder.layout);
     planRenames(plan);
     return plan;
 }

@@ -123,6 +123,9 @@ inline constexpr const char* realRootCaveat =
 /// Blanking a value such as "1" would only spoil the record.
 inline constexpr std::size_t shortestSecret = 4;
 
+/// In the state directory.
+inline constexpr const char* keptHomesFolder = "homes";
+
 inline constexpr const char* egressSocketPath = "/run/sandbox/egress.sock";
 inline constexpr const char* serviceSocketDirectory = "/run/sandbox/service";
 inline constexpr const char* serviceSocketName = "service.sock";

@@ -1,10 +1,12 @@
 #pragma once
 
+#include "daemon/plan/caller.hpp"
 #include "daemon/plan/layout.hpp"
 #include "daemon/plan/plan.hpp"
 #include "daemon/seccomp/profiles.hpp"
 
 #include <algorithm>
+#include <set>
 
 // The steps of `makePlan`, in their order. Each refuses by throwing Error.
 namespace sandboxd {
@@ -18,9 +20,16 @@ struct PlanBuilder {
     Plan& plan;
 
     Layout layout;
-    /// Resolved, when it is mounted.
+    /// Both resolved, when the project is mounted. It holds `cwd`.
     std::optional<HostPath> project;
+    std::optional<HostPath> cwd;
     Repository repository;
+    /// Where files may have come with the code, or been written by a workload.
+    std::vector<HostPath> untrusted;
+    /// Each relative to the top of the work tree that it lies in.
+    std::set<std::string> hiddenInWorkTrees;
+    /// What the steps add to the environment. The policy's own variables replace these.
+    std::map<std::string, std::string> variables;
     /// What the filter really keeps from the workload.
     seccomp::Rules stopped;
 
@@ -31,11 +40,15 @@ struct PlanBuilder {
     /// In a mount namespace of its own making, it could then rename what is a mount point in ours.
     [[nodiscard]] bool mayUnmount() const { return mayCallAny({"umount2", "pivot_root"}); }
 
+    /// Whether it, or a link on the way to it, lies in an untrusted place.
+    [[nodiscard]] bool isUntrusted(const HostFile& file) const;
+
     void notice(std::string text) const { plan.notices.push_back(std::move(text)); }
     void caveat(std::string text) const { plan.caveats.push_back(std::move(text)); }
 };
 
 inline constexpr const char* timeoutMechanism = "the daemon's timer, then SIGKILL";
+inline constexpr const char* systemPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
 void planControls(PlanBuilder& builder);
 void planSystemRoot(PlanBuilder& builder);
@@ -43,7 +56,11 @@ void planMadeUpFiles(PlanBuilder& builder);
 void planNetwork(PlanBuilder& builder);
 void planMounts(PlanBuilder& builder);
 void planScratch(PlanBuilder& builder);
+void planToolchains(PlanBuilder& builder);
+void planCallerSettings(PlanBuilder& builder);
+void planStartingDirectory(PlanBuilder& builder);
 void planGuards(PlanBuilder& builder);
+void planGitSettings(PlanBuilder& builder);
 void planProcess(PlanBuilder& builder);
 void checkFeasibility(const PlanBuilder& builder);
 
@@ -51,6 +68,24 @@ inline SandboxPath manifestDirectoryInside(const Job& job) {
     return SandboxPath(job.service ? "/workspace/app" : "/workspace/input");
 }
 
+/// The directory to mount as the project, if any. It sets `cwd`.
+std::optional<HostFile> findProject(PlanBuilder& builder);
+/// What `hide` or `protect` names: from the project's top, and from the caller's directory where that lies deeper.
+std::vector<HostPath> pathsInProject(const PlanBuilder& builder, const std::vector<std::string>& names);
+/// What else than git's files comes in with a bare repository that holds the project.
+std::vector<HostPath> neighboursOfProject(const PlanBuilder& builder);
+
+/// The sandbox has its own there.
+bool isReserved(const SandboxPath& path);
+HostPath callerHome(const PlanBuilder& builder);
+bool isHomeOrAbove(const PlanBuilder& builder, const HostPath& directory);
+/// Why a resolved directory is never mounted unless it is named.
+std::optional<const char*> whyNotAsAWhole(const PlanBuilder& builder, const HostPath& directory);
+/// Makes the links on the way to a host path anew, so that it leads inside where it leads outside.
+void keepSpelling(PlanBuilder& builder, const HostPath& spelled);
+
+/// The name of the workload's user.
+std::string accountName(const Job& job);
 /// The workload's HOME.
 std::string homeInside(const Policy& policy);
 
@@ -60,7 +95,8 @@ void noteSecrets(Plan& plan, const Policy& policy, const CommandRequest& request
 void requireCommand(const CommandRequest& request);
 
 /// Sets the command, the caller's variables, the directory and the timeout, over what `plan` has already.
-void applyCommand(Plan& plan, const Policy& policy, const CommandRequest& request);
+/// With `byManifest`, it is a manifest that names the variables.
+void applyCommand(Plan& plan, const Policy& policy, const CommandRequest& request, bool byManifest = false);
 
 /// A path of the policy's, where "~" is the user's home.
 HostPath expandHome(const std::string& path, const OwnPaths& own);

@@ -2,6 +2,7 @@
 
 #include "common/policy/proxy_environment.hpp"
 #include "common/sys/error.hpp"
+#include "daemon/plan/missing.hpp"
 #include "daemon/plan/plan_builder.hpp"
 
 #include <algorithm>
@@ -15,17 +16,25 @@ void setVariable(ProcessSpec& process, const std::string& name, const std::strin
     process.environment.push_back(name + '=' + value);
 }
 
-void admitVariable(Plan& plan, const Policy& policy, const CommandRequest& request, const std::string& asked) {
+void admitVariable(Plan& plan, const Policy& policy, const CommandRequest& request, const std::string& asked,
+                   bool byManifest) {
     const std::size_t equals = asked.find('=');
     const std::string name = asked.substr(0, equals);
     const auto inherited = request.callerEnvironment.find(name);
+    const auto lists = [&](const std::string& entry) {
+        return std::ranges::count(policy.process.allowedEnvironment, entry) != 0;
+    };
     const auto leaveOut = [&](const std::string& why) {
         plan.notices.push_back(fmt::format("{} stays out: {}", name, why));
     };
     if (std::ranges::count(policy.network.credentials, name, &Credential::secret) != 0) {
         leaveOut("it is a credential, which the daemon adds to requests itself");
-    } else if (std::ranges::count(policy.process.allowedEnvironment, name) == 0) {
-        leaveOut(fmt::format("policy \"{}\" does not list it in process.allowedEnvironment", policy.id));
+    } else if (std::ranges::count(ownVariables, name) != 0 ||
+               std::ranges::count(policy.network.credentials, name, &Credential::urlVariable) != 0) {
+        leaveOut("sandboxd sets it");
+    } else if (name.empty() || (!lists(name) && (byManifest || !lists(anyVariable)))) {
+        leaveOut(fmt::format("policy \"{}\" does not list it in process.allowedEnvironment{}", policy.id,
+                             byManifest ? "" : "; add it with: " + setFlag("process.allowedEnvironment+=" + name)));
     } else if (equals == std::string::npos && inherited == request.callerEnvironment.end()) {
         leaveOut("it is not set");
     } else {
@@ -52,17 +61,6 @@ void setNetworkVariables(const PlanBuilder& builder) {
             setVariable(process, "SANDBOX_SOCKET", fmt::format("{}/{}", serviceSocketDirectory, serviceSocketName));
         }
     }
-}
-
-SandboxPath startingDirectory(const PlanBuilder& builder) {
-    if (builder.job.request.workload) {
-        return manifestDirectoryInside(builder.job);
-    }
-    if (builder.project) {
-        return SandboxPath(builder.project->native());
-    }
-    const std::vector<SandboxPath>& writable = builder.policy.filesystem.writable;
-    return writable.empty() ? SandboxPath("/tmp") : writable.front();
 }
 
 } // namespace
@@ -94,7 +92,7 @@ void requireCommand(const CommandRequest& request) {
     }
 }
 
-void applyCommand(Plan& plan, const Policy& policy, const CommandRequest& request) {
+void applyCommand(Plan& plan, const Policy& policy, const CommandRequest& request, bool byManifest) {
     ProcessSpec& process = plan.process;
     process.command = request.command;
     process.terminal = request.terminal.has_value();
@@ -102,11 +100,15 @@ void applyCommand(Plan& plan, const Policy& policy, const CommandRequest& reques
         setVariable(process, "TERM", request.terminal->type);
     }
     for (const std::string& asked : request.environment) {
-        admitVariable(plan, policy, request, asked);
+        admitVariable(plan, policy, request, asked, byManifest);
     }
     if (request.workdir) {
         process.directory =
             SandboxPath((HostPath(process.directory.string()) / *request.workdir).lexically_normal().native());
+        if (std::ranges::any_of(process.environment,
+                                [](const std::string& entry) { return entry.starts_with("PWD="); })) {
+            setVariable(process, "PWD", process.directory.string());
+        }
     }
     const auto holdsNul = [](const std::string& text) { return text.find('\0') != std::string::npos; };
     if (std::ranges::any_of(process.command, holdsNul) || std::ranges::any_of(process.environment, holdsNul)) {
@@ -123,9 +125,11 @@ void applyCommand(Plan& plan, const Policy& policy, const CommandRequest& reques
 
 void planProcess(PlanBuilder& builder) {
     ProcessSpec& process = builder.plan.process;
-    process.directory = startingDirectory(builder);
-    setVariable(process, "PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin");
+    setVariable(process, "PATH", systemPath);
     setVariable(process, "HOME", homeInside(builder.policy));
+    for (const auto& [name, value] : builder.variables) {
+        setVariable(process, name, value);
+    }
     if (const auto port = builder.plan.network.proxyPort) {
         for (const auto& [name, value] : proxyEnvironment(*port)) {
             setVariable(process, name, value);
@@ -146,7 +150,7 @@ void planProcess(PlanBuilder& builder) {
         builder.caveat(
             "the timeout holds for each command; what one leaves in the background runs until the sandbox stops");
     }
-    applyCommand(builder.plan, builder.policy, builder.job.request);
+    applyCommand(builder.plan, builder.policy, builder.job.request, builder.job.service.has_value());
 }
 
 } // namespace sandboxd

@@ -26,6 +26,19 @@ void offerScratchUnlessCovered(PlanBuilder& builder, const SandboxPath& path) {
     }
 }
 
+void keepHome(PlanBuilder& builder, const std::string& name) {
+    const SandboxPath home(homeInside(builder.policy));
+    const RootEntry* planned = builder.layout.at(home);
+    if (planned == nullptr || planned->kind != EntryKind::Scratch || builder.plan.output == home) {
+        throw Error(
+            fmt::format("the home \"{}\" cannot be kept, since {} has another use in the sandbox", name, home.string()),
+            "set process.environment.HOME to a path of its own");
+    }
+    RootEntry kept = *planned;
+    kept.layer = builder.plan.keptHome.emplace(builder.own.state / keptHomesFolder / name);
+    builder.layout.put(std::move(kept));
+}
+
 void planOutput(const PlanBuilder& builder) {
     const std::vector<SandboxPath>& writable = builder.policy.filesystem.writable;
     const RootEntry* first = writable.empty() ? nullptr : builder.layout.mountOf(writable.front());
@@ -63,6 +76,9 @@ void planScratch(PlanBuilder& builder) {
         }
     }
     planOutput(builder);
+    if (filesystem.home) {
+        keepHome(builder, *filesystem.home);
+    }
 }
 
 } // namespace sandboxd

@@ -14,12 +14,52 @@ constexpr std::size_t maxEntriesOfSplitDirectory = 4096;
 
 constexpr std::array programDirectories{"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"};
 
-/// What the loader, TLS and language runtimes need of /etc. None of it is private.
-constexpr std::array systemSettings{"alternatives",  "ld.so.cache",     "services",        "protocols",
-                                    "mime.types",    "os-release",      "localtime",       "ssl/certs",
-                                    "ssl/cert.pem",  "ssl/openssl.cnf", "pki/tls/certs",   "pki/tls/cert.pem",
-                                    "pki/ca-trust",  "pki/java",        "crypto-policies", "java",
-                                    "maven/m2.conf", "maven/logging",   "fonts",           "ca-certificates/extracted"};
+/// What the loader, TLS, language runtimes and installed tools need of /etc. None of it is private. What may name a
+/// server, and so a password, stays out: npmrc, pip.conf, wgetrc, gitconfig, environment, profile.d. A final `*` stands
+/// for a version.
+constexpr auto systemSettings = std::to_array<std::string_view>({"alternatives",
+                                                                 "ld.so.cache",
+                                                                 "services",
+                                                                 "protocols",
+                                                                 "mime.types",
+                                                                 "os-release",
+                                                                 "localtime",
+                                                                 "timezone",
+                                                                 "debian_version",
+                                                                 "ssl/certs",
+                                                                 "ssl/cert.pem",
+                                                                 "ssl/openssl.cnf",
+                                                                 "pki/tls/certs",
+                                                                 "pki/tls/cert.pem",
+                                                                 "pki/ca-trust",
+                                                                 "pki/java",
+                                                                 "crypto-policies",
+                                                                 "ca-certificates/extracted",
+                                                                 "java",
+                                                                 "java-*",
+                                                                 "maven/m2.conf",
+                                                                 "maven/logging",
+                                                                 "fonts",
+                                                                 "manpath.config",
+                                                                 "man_db.conf",
+                                                                 "groff",
+                                                                 "chromium.d",
+                                                                 "chromium/master_preferences",
+                                                                 "inputrc",
+                                                                 "vim/vimrc",
+                                                                 "python3/debian_config",
+                                                                 "R",
+                                                                 "ImageMagick-*",
+                                                                 "texmf",
+                                                                 "xml",
+                                                                 "sgml",
+                                                                 "papersize",
+                                                                 "fpc.cfg",
+                                                                 "gnucobol",
+                                                                 "mono",
+                                                                 "octave",
+                                                                 "ghostscript",
+                                                                 "libreoffice"});
 
 /// The sandbox has its own, or nothing, in these places.
 constexpr std::array ownPlaces{"/proc", "/sys", "/dev", "/run", "/tmp", "/var/tmp", "/home"};
@@ -41,11 +81,14 @@ void planEphemeralRoot(PlanBuilder& builder) {
     for (const char* directory : programDirectories) {
         bringIn(builder, directory);
     }
-    for (const char* name : systemSettings) {
-        bringIn(builder, std::string("/etc/") + name);
-    }
-    for (const HostPath& path : builder.files.matching("/etc/java-*")) {
-        bringIn(builder, path);
+    for (const DirectoryEntry& entry : builder.files.list("/etc", maxEntriesOfSplitDirectory)) {
+        for (const std::string_view name : systemSettings) {
+            if (name.ends_with('*') && entry.name.starts_with(name.substr(0, name.size() - 1))) {
+                bringIn(builder, "/etc/" + entry.name);
+            } else if (name.substr(0, name.find('/')) == entry.name) {
+                bringIn(builder, std::string("/etc/").append(name));
+            }
+        }
     }
     // The host's own settings.xml may hold passwords, and Maven needs some file there.
     if (builder.layout.has(SandboxPath("/etc/maven/m2.conf"))) {

@@ -1,12 +1,14 @@
 #include "daemon/report/outcome.hpp"
 
 #include "daemon/egress/allow_advice.hpp"
+#include "daemon/plan/missing.hpp"
 #include "daemon/report/recorder.hpp"
 
 #include <algorithm>
 #include <csignal>
 #include <cstring>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/wait.h>
 #include <system_error>
 
@@ -60,17 +62,42 @@ bool isDenial(const evidence::Violation& violation) {
     return violation.control == Control::Syscalls || violation.control == Control::Network;
 }
 
-/// A limit that was hit is always told. A denial is told when the run failed, since programs probe and carry on.
-void tellViolations(bool failed, RunResult& result) {
+/// A limit that was hit is always told. So is each denial of a run that failed.
+void tellViolations(bool failed, SyscallPolicy syscalls, RunResult& result) {
     std::size_t denials = 0;
     for (const evidence::Violation& violation : result.evidence.violations) {
         if (!isDenial(violation) || (failed && ++denials <= maxDenialsTold)) {
-            result.errors.push_back(describeViolation(violation));
+            result.errors.push_back(describeViolation(violation, flagThatAllows(violation, syscalls)));
         }
     }
     if (denials > maxDenialsTold) {
         result.errors.push_back(
             fmt::format("and {} more; see: sandboxctl evidence show {}", denials - maxDenialsTold, result.runId));
+    }
+}
+
+/// Programs probe and carry on, so a run that succeeded gets one line, which is no error.
+void sumUpDenials(SyscallPolicy syscalls, RunResult& result) {
+    std::vector<std::string> targets;
+    std::vector<std::string> flags;
+    std::size_t denials = 0;
+    for (const evidence::Violation& violation : result.evidence.violations) {
+        if (!isDenial(violation) || ++denials > maxDenialsTold) {
+            continue;
+        }
+        targets.push_back((violation.control == Control::Network ? "a connection to " : "the call ") +
+                          violation.target);
+        if (const auto flag = flagThatAllows(violation, syscalls); flag && std::ranges::count(flags, *flag) == 0) {
+            flags.push_back(*flag);
+        }
+    }
+    if (denials > maxDenialsTold) {
+        targets.push_back(
+            fmt::format("and {} more (see: sandboxctl evidence show {})", denials - maxDenialsTold, result.runId));
+    }
+    if (!targets.empty()) {
+        result.notices.push_back(fmt::format("the command succeeded, but was refused {}{}{}", fmt::join(targets, ", "),
+                                             flags.empty() ? "" : "; allow that with: ", fmt::join(flags, " ")));
     }
 }
 
@@ -120,16 +147,18 @@ void recordEnding(const Ending& ending, evidence::Record& record) {
     record.verdict = verdictOf(record);
 }
 
-void explainEnding(const Ending& ending, RunResult& result) {
+void explainEnding(const Ending& ending, const DenialRules& filter, RunResult& result) {
     const evidence::Result& recorded = result.evidence.result;
     result.exitCode = ending.timedOut ? exitTimeout : recorded.exitCode.value_or(exitRefused);
     if (ending.refusal || ending.startFailure || ending.execError || ending.limit || ending.timedOut ||
         ending.cancellation) {
         result.errors.push_back(recorded.reason);
     }
-    tellViolations(result.exitCode != 0, result);
+    tellViolations(result.exitCode != 0, filter.syscalls, result);
     if (result.exitCode != 0) {
         tellHowToAllowEgress(result);
+    } else if (!filter.learning) {
+        sumUpDenials(filter.syscalls, result);
     }
     result.errors.insert(result.errors.end(), ending.failures.begin(), ending.failures.end());
     if (result.exitCode == 0 && !ending.failures.empty()) {

@@ -45,12 +45,19 @@ struct Ending {
     std::vector<std::string> failures;
 };
 
+/// What the advice on a denial depends on.
+struct DenialRules {
+    SyscallPolicy syscalls;
+    /// Under `policy learn`, what is recorded as denied went through.
+    bool learning = false;
+};
+
 inline constexpr int exitRefused = 125;
 
 void recordEnding(const Ending& ending, evidence::Record& record);
 
 /// Sets the exit code and the errors of a result that has its evidence.
-void explainEnding(const Ending& ending, RunResult& result);
+void explainEnding(const Ending& ending, const DenialRules& filter, RunResult& result);
 
 /// Replaces the exit code by whether the manifest's expectation was met.
 void judgeExpectation(const Expectation& expected, const std::set<std::string>& unseen, RunResult& result);

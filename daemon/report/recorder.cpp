@@ -69,6 +69,7 @@ void Recorder::adoptPlan(const Job& job, const Plan& plan, const HostAbilities& 
     record_.integrity.workloadSha256 = sha256Hex(redactor_.redact(shellWords(job.request.command)));
     recordPlan(job, plan, record_);
     opening_ = plan.notices;
+    denialRules_ = {plan.policy.syscalls, job.request.learn};
     if (plan.refusal) {
         throw Error(*plan.refusal);
     }
@@ -104,7 +105,7 @@ Task<RunResult> Recorder::conclude(Ending& ending) {
         record.integrity.signatureUnavailable = error.what();
         ending.failures.push_back(fmt::format("the run's record could not be stored: {}", error.what()));
     }
-    explainEnding(ending, result);
+    explainEnding(ending, denialRules_, result);
     log::debug("run {} under {}: {}", record.runId, record.policy.id, record.result.reason);
     publish({.type = EventType::Exit,
              .message = record.result.reason,
@@ -184,7 +185,7 @@ void Recorder::publish(Event event) const {
     }
 }
 
-std::string describeViolation(const evidence::Violation& violation) {
+std::string describeViolation(const evidence::Violation& violation, const std::optional<std::string>& flag) {
     const std::string times = violation.count == 1 ? "" : fmt::format(" {} times", violation.count);
     std::string text;
     switch (violation.control) {
@@ -207,6 +208,9 @@ std::string describeViolation(const evidence::Violation& violation) {
         break;
     default:
         text = fmt::format("the system call {} was denied{}", violation.target, times);
+    }
+    if (flag) {
+        return fmt::format("{}; allow it with: {}", text, *flag);
     }
     return violation.allowWith ? fmt::format("{}; the policy allows it with: {}", text, *violation.allowWith) : text;
 }

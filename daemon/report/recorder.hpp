@@ -61,6 +61,7 @@ private:
     bool ledgered_;
     evidence::Record record_;
     evidence::Redactor redactor_;
+    DenialRules denialRules_;
     std::vector<std::string> opening_;
     std::vector<std::string> told_;
 };
@@ -68,7 +69,7 @@ private:
 /// The target of a filesystem violation that is about the disk's free space, and not about the policy's limit.
 inline constexpr const char* diskTarget = "disk";
 
-/// "mount was denied 3 times; allow it with: …"
-std::string describeViolation(const evidence::Violation& violation);
+/// "mount was denied 3 times; allow it with: …". It names `flag`, or else the policy's key.
+std::string describeViolation(const evidence::Violation& violation, const std::optional<std::string>& flag = {});
 
 } // namespace sandboxd

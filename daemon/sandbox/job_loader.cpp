@@ -1,6 +1,8 @@
 #include "daemon/sandbox/job_loader.hpp"
 
+#include "common/policy/toolchain_catalog.hpp"
 #include "common/sys/error.hpp"
+#include "daemon/plan/caller.hpp"
 
 namespace sandboxd {
 namespace {
@@ -51,7 +53,12 @@ Job loadJob(const PolicyCatalog& catalog, RunRequest request) {
 }
 
 Job jobWith(LoadedPolicy loaded, RunRequest request) {
-    return {.loaded = std::move(loaded), .request = std::move(request)};
+    Job job{.loaded = std::move(loaded), .request = std::move(request)};
+    if (job.policy().filesystem.toolchains == Toolchains::Caller || job.policy().filesystem.home) {
+        job.toolchains = std::make_shared<const ToolchainCatalog>(loadToolchainCatalog());
+    }
+    keepCallerVariables(job);
+    return job;
 }
 
 } // namespace sandboxd

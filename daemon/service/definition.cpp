@@ -53,7 +53,9 @@ LoadedPolicy loadServicePolicy(const PolicyCatalog& catalog, const ServiceManife
     if (!isId(picked)) {
         refuse("is a file");
     }
-    LoadedPolicy loaded = catalog.loadId(picked);
+    LoadedPolicy loaded = catalog.loadId(
+        picked, {.set = {"filesystem.toolchains=none", "filesystem.home=none", "process.callerSettings=false"}});
+    std::erase(loaded.policy.process.allowedEnvironment, anyVariable);
     if (!loaded.policy.filesystem.mounts.empty() || loaded.policy.filesystem.root != RootKind::Ephemeral) {
         refuse("mounts host paths");
     }
@@ -70,9 +72,10 @@ Variables gatherSecrets(const ServiceManifest& manifest, const Policy& policy, c
 }
 
 Job jobOf(const ServiceDefinition& definition, const Variables& given) {
-    Job job{.loaded = {policyFromText(definition.policy, "the policy of service " + definition.manifest.id),
-                       definition.policyFiles},
-            .service = definition.manifest};
+    Job job = jobWith(
+        {policyFromText(definition.policy, "the policy of service " + definition.manifest.id), definition.policyFiles},
+        {});
+    job.service = definition.manifest;
     job.request.command = definition.manifest.command;
     job.request.environment = definition.manifest.secrets;
     job.request.callerEnvironment = gatherSecrets(definition.manifest, job.policy(), given);

@@ -19,16 +19,6 @@ constexpr EmptyIds emptySha1{"e69de29bb2d1d6434b8b29ae775ad8c2e48c5391", "4b825d
 constexpr EmptyIds emptySha256{"473a0f4c3be8a93681a267e3b1e9a7dcda1185436fe141f7749120a303721813",
                                "6ef19b41225c5369f1c104d45d8d85efa9b057b53b14b4b9b939dd74decc5321"};
 
-HostPath placeIndex(const Git& git, const GitSnapshot& snapshot, const std::string& prefix) {
-    HostPath folder = git.newDirectory("index");
-    for (const auto& [path, bytes] : snapshot) {
-        if (path == prefix + "index" || path.starts_with(prefix + "sharedindex.")) {
-            putFile(folder / path.substr(prefix.size()), bytes);
-        }
-    }
-    return folder;
-}
-
 /// `ls-files` shows such an entry as an empty file. Only a diff leaves it out.
 void markIntents(const Git& git, const HostPath& folder, Objects objects, Index& index) {
     const auto [emptyBlob, emptyTree] = git.isId(emptySha1.blob) ? emptySha1 : emptySha256;
@@ -123,6 +113,16 @@ void changeIndexIn(const Git& git, const HostPath& folder, const Index& before, 
 }
 
 } // namespace
+
+HostPath placeIndex(const Git& git, const GitSnapshot& snapshot, const std::string& prefix) {
+    HostPath folder = git.newDirectory("index");
+    for (const auto& [path, bytes] : snapshot) {
+        if (path == prefix + "index" || path.starts_with(prefix + "sharedindex.")) {
+            putFile(folder / path.substr(prefix.size()), bytes);
+        }
+    }
+    return folder;
+}
 
 std::vector<std::string> IndexEntry::blobs() const {
     std::vector<std::string> ids;

@@ -30,6 +30,9 @@ struct Index {
     bool operator==(const Index&) const = default;
 };
 
+/// A new folder for `Call::index`, with the index whose files in `snapshot` start with `prefix`.
+HostPath placeIndex(const Git& git, const GitSnapshot& snapshot, const std::string& prefix);
+
 /// The paths at which the two differ, sorted.
 std::vector<std::string> differences(const Index& one, const Index& other);
 

@@ -5,6 +5,7 @@
 #include "common/sys/file.hpp"
 #include "daemon/git/helper/ignore.hpp"
 #include "daemon/git/helper/merge.hpp"
+#include "daemon/git/helper/tracked.hpp"
 
 #include <cstdio>
 #include <sys/resource.h>
@@ -62,6 +63,12 @@ void answerIgnore(const char* program) {
                  dumpJson(toJson(findIgnored(git::Git(program, request.sha256), request, sides[0], sides[1]))));
 }
 
+void answerTracked(const char* program) {
+    const auto request = readRequest<files::GitTrackedRequest>();
+    git::putFile(workFolder / "reply",
+                 dumpJson(toJson(findTracked(git::Git(program, request.sha256), request, readSides(1)[0]))));
+}
+
 } // namespace
 
 int main(int count, char** arguments) {
@@ -70,7 +77,8 @@ int main(int count, char** arguments) {
             throw Error("only sandboxd runs this program");
         }
         limitResources();
-        (std::string_view(arguments[1]) == "merge" ? answerMerge : answerIgnore)(arguments[2]);
+        const std::string_view job = arguments[1];
+        (job == "merge" ? answerMerge : job == "tracked" ? answerTracked : answerIgnore)(arguments[2]);
     } catch (const std::exception& error) {
         std::ignore = std::fprintf(stderr, "%s\n", error.what());
         return 1;

@@ -106,8 +106,20 @@ private:
         }
     }
 
-    /// What an earlier command left under that name stays.
+    /// What an earlier command left under that name, or in the way to it, stays.
     void seed(const RootEntry& entry) const {
+        try {
+            createUnlessPresent(entry);
+        } catch (const SystemError& error) {
+            if (error.code() != EEXIST && error.code() != ENOTDIR && error.code() != EACCES) {
+                throw;
+            }
+        } catch (const Error&) {
+            return; // a link is in the way
+        }
+    }
+
+    void createUnlessPresent(const RootEntry& entry) const {
         const HostPath path = entry.inside.string();
         const Fd parent = stage_.reach(SandboxPath(path.parent_path().native()), true);
         if (struct stat status{}; ::fstatat(parent.get(), path.filename().c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0) {

@@ -5,6 +5,7 @@
 #include "daemon/helpers/spawner/mount_calls.hpp"
 
 #include <algorithm>
+#include <array>
 #include <fcntl.h>
 #include <linux/openat2.h>
 #include <sys/syscall.h>
@@ -124,6 +125,10 @@ void Stage::drawStandIn(std::size_t index, const StandIn& standIn) {
     const Fd file =
         openBeneath(skeleton_.get(), standInName(index), O_WRONLY | O_CREAT, standIn.executable ? 0755 : 0644);
     writeAll(file.get(), standIn.contents, "its stand-in");
+    if (standIn.modified) {
+        const std::array<timespec, 2> times{{{*standIn.modified, 0}, {*standIn.modified, 0}}};
+        checked(::futimens(file.get(), times.data()), "set the time of its stand-in");
+    }
 }
 
 Fd Stage::mask(const RootEntry& entry, std::size_t index, bool directory) {

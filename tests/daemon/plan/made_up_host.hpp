@@ -36,12 +36,21 @@ public:
     }
 
     std::string contents(const HostPath& file) override { return nodes_.contains(file) ? nodes_.at(file).content : ""; }
-    std::vector<HostPath> matching(const char* /*pattern*/) override { return {}; }
+    PatternMatches search(const HostPath& /*top*/, const std::vector<std::string>& /*patterns*/) override { return {}; }
     std::string linkTarget(const HostPath& /*link*/) override { return {}; }
     int accessError(const HostPath& /*directory*/, Access /*access*/) override { return 0; }
     int listenError(std::uint16_t /*loopbackPort*/) override { return 0; }
     std::vector<HostMount> mounts() override { return {{"/", "ext4"}}; }
     Repository repository(const HostPath& /*project*/) override { return {}; }
+    std::optional<GitDirectory> gitDirectory(const HostPath& /*workTree*/) override { return {}; }
+    std::optional<GitSettings> gitSettings(const std::string& /*config*/, const HostPath& /*home*/,
+                                           const HostPath& /*directory*/) override {
+        return {};
+    }
+    std::map<std::string, StandIn> tracked(const GitDirectory& /*directory*/, const std::vector<std::string>& /*paths*/,
+                                           const HostPath& /*stateDirectory*/) override {
+        return {};
+    }
 
 private:
     struct Node {

@@ -11,7 +11,7 @@ TEST_CASE("plan refuses what set-up would, and for the same reason") {
     const User user;
     user.daemon.policy("anywhere", mountsAnywhere);
     user.host("mkdir -p d/sub shut locked; touch f d/file; ln -s sub d/link; ln -s /nowhere out; chmod 0 shut;"
-              "chmod 555 locked");
+              "chmod 555 locked; mkdir -m 0 ~/shut");
     const auto [options, reason] = GENERATE(table<std::string, std::string>({
         {"--ro d:/usr/absent", "does not exist in the host directory"},
         {"--ro d:/a --ro d:/a/sub/deeper", "does not exist in the host directory"},
@@ -24,7 +24,7 @@ TEST_CASE("plan refuses what set-up would, and for the same reason") {
         {"-C out", "No such file"},
         {"-C f", "Not a directory"},
         {"-C shut", "Permission denied"},
-        {"--overlay shut", "Permission denied"},
+        {"--overlay ~/shut", "Permission denied"},
         {"--out f", "Not a directory"},
         {"--out f/below", "Not a directory"},
         {"--out locked/below", "Permission denied"},

@@ -1,0 +1,33 @@
+#include "daemon/api/home_methods.hpp"
+
+#include "common/rpc/home_methods.hpp"
+#include "daemon/host/kept_homes.hpp"
+#include "daemon/loop/workers.hpp"
+#include "daemon/rpc/dispatcher.hpp"
+
+namespace sandboxd {
+
+void bindHomeMethods(Dispatcher& dispatcher, const HostPath& stateDirectory, Workers& workers) {
+    dispatcher.bind(rpc::homeList, [stateDirectory, &workers](rpc::Nothing, Caller&) -> Task<rpc::HomeList> {
+        auto list = [&] {
+            rpc::HomeList found;
+            for (const KeptHome& home : listKeptHomes(stateDirectory)) {
+                found.homes.push_back({home.name, home.path, home.bytes, home.inUse});
+            }
+            return found;
+        };
+        co_return co_await workers.run(list);
+    });
+    dispatcher.bind(rpc::homeRemove,
+                    [stateDirectory, &workers](rpc::HomeRemoval request, Caller&) -> Task<rpc::HomeRemoval> {
+                        auto remove = [&] {
+                            for (const std::string& name : request.names) {
+                                removeKeptHome(stateDirectory, name);
+                            }
+                        };
+                        co_await workers.run(remove);
+                        co_return request;
+                    });
+}
+
+} // namespace sandboxd

@@ -1,0 +1,1 @@
+sandboxd_data(toolchain_catalog toolchains *.yaml)
