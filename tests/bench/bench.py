@@ -11,6 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+import applying
 import idle
 import ledger
 import overshoot
@@ -21,7 +22,8 @@ from rig import Rig
 
 PARTS = {"start": starts.single, "scope": starts.scoped, "batch": starts.batch, "build": starts.build,
          "bulk": relays.bulk, "requests": relays.requests, "idle": idle.memory, "scale": idle.scale,
-         "ledger": ledger.growth, "overshoot": overshoot.on_disk, "patch": patches.against_git}
+         "ledger": ledger.growth, "overshoot": overshoot.on_disk, "patch": patches.against_git,
+         "apply": applying.against_cp, "changes-memory": applying.memory}
 
 
 def main() -> None:

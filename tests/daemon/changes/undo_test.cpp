@@ -1,7 +1,10 @@
 #include "tests/daemon/changes/overlay_run.hpp"
 
 #include <csignal>
+#include <set>
+#include <sys/ptrace.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -29,6 +32,40 @@ void killAtLargeFile(OverlayRun& run, const std::function<void(files::ChangeStor
     int status = 0;
     ::waitpid(child, &status, 0);
     REQUIRE(status == SIGKILL);
+}
+
+/// Runs `job` on a store in a child, and kills that before its `step`th call that changes a directory. False if it
+/// ended first.
+bool killAtStep(OverlayRun& run, int step, const std::function<void(files::ChangeStore&)>& job) {
+    const std::set<std::uint64_t> edits{SYS_renameat, SYS_renameat2, SYS_linkat, SYS_unlinkat, SYS_mkdirat, SYS_fsync};
+    run.store.reset();
+    const pid_t child = checked(::fork(), "fork");
+    if (child == 0) {
+        try {
+            files::ChangeStore store(run.state());
+            checked(::ptrace(PTRACE_TRACEME, 0, 0, 0), "be traced");
+            std::raise(SIGSTOP);
+            job(store);
+            ::_exit(0);
+        } catch (...) {
+            ::_exit(1);
+        }
+    }
+    int status = 0;
+    ::waitpid(child, &status, 0);
+    ::ptrace(PTRACE_SETOPTIONS, child, 0, PTRACE_O_TRACESYSGOOD);
+    while (WIFSTOPPED(status)) {
+        __ptrace_syscall_info call{};
+        ::ptrace(PTRACE_GET_SYSCALL_INFO, child, sizeof call, &call);
+        if (call.op == PTRACE_SYSCALL_INFO_ENTRY && edits.contains(call.entry.nr) && step-- == 0) {
+            ::kill(child, SIGKILL);
+        }
+        ::ptrace(PTRACE_SYSCALL, child, 0, 0);
+        ::waitpid(child, &status, 0);
+    }
+    REQUIRE((status == 0 || status == SIGKILL));
+    run.restart();
+    return status == SIGKILL;
 }
 
 } // namespace
@@ -155,4 +192,33 @@ TEST_CASE("an apply that is cancelled applies all or nothing, and leaves no conf
         CHECK(pathsOf(run.apply().refused).empty());
     }
     CHECK(run.onHost(printTree) == seen);
+}
+
+TEST_CASE("an apply or an undo that is killed at any step can be finished, and taken back") {
+    const bool undoing = GENERATE(false, true);
+    for (int step = 0, killed = 1; killed != 0; ++step) {
+        CAPTURE(undoing, step);
+        OverlayRun run({}, "mkdir x; echo 1 > a; echo 22 > from; echo 333 > x/f; echo 4444 > y");
+        const std::string original = run.onHost(printTree);
+        const std::string seen =
+            run.inside("echo new > a; mv from to; rm -r x y; echo > x; mkdir y; echo 5 > y/f;" + printTree);
+        run.save();
+        if (undoing) {
+            run.apply();
+        }
+        killed = killAtStep(
+            run, step, [&](files::ChangeStore& store) { undoing ? store.undo("run") : store.apply({.id = "run"}); });
+        REQUIRE(run.onHost("cat from to 2>&- | head -1; find . -name '.sandboxd-*'") == "22\n");
+        if (!undoing && step % 2 == 0 && !run.store->pending().empty()) {
+            REQUIRE(pathsOf(run.apply().refused).empty());
+            REQUIRE(run.onHost(printTree) == seen);
+        }
+        if (run.store->usage().undoApplies > 0) {
+            REQUIRE(pathsOf(run.store->undo("run").refused).empty());
+        }
+        REQUIRE(run.onHost(printTree) == original);
+        REQUIRE(run.apply().remaining == 0);
+        REQUIRE(run.onHost(printTree) == seen);
+        REQUIRE((killed != 0 || step > 15));
+    }
 }

@@ -38,12 +38,15 @@ TEST_CASE_METHOD(User, "each project mode shows and lets through what it says") 
     }
 }
 
-TEST_CASE_METHOD(User, "hide and protect hold in every mode, and leave nothing on the host") {
+TEST_CASE_METHOD(User, "hide and protect hold in every mode, and leave nothing on the host", "[kernel]") {
+    const std::string storage = GENERATE("memory", "disk");
+    CAPTURE(storage);
     const std::string mode = GENERATE("read-only", "overlay", "writable");
     CAPTURE(mode);
     host("mkdir keys ci; echo secret >keys/key; echo secret >token; echo kept >ci/job");
     const std::string before = host(describeTree);
-    const std::string base = "enforcement: {mode: best-effort}\nfilesystem:\n  project: " + mode + '\n';
+    const std::string base =
+        "enforcement: {mode: best-effort}\nfilesystem:\n  project: " + mode + "\n  storage: " + storage + '\n';
     daemon.policy("open", base);
     daemon.policy("guarded", base + "  hide: [keys, token, absent]\n  protect: [ci/job]\n");
     REQUIRE(inside("open", "cat keys/key token").out == "secret\nsecret\n");
@@ -67,7 +70,8 @@ TEST_CASE_METHOD(User, "the home directory is never the project") {
 }
 
 TEST_CASE_METHOD(User, "git commits as the user in a repository, a worktree and a submodule") {
-    const std::string policy = GENERATE("coding-agent", "dev");
+    useStorage("memory");
+    const std::string policy = GENERATE("coding-agent", "dev", "overlaid");
     makeRepository("main");
     makeRepository("library");
     host("cd main; git worktree add -q ../tree; git -c protocol.file.allow=always submodule -q add ../library sub;"
@@ -77,7 +81,7 @@ TEST_CASE_METHOD(User, "git commits as the user in a repository, a worktree and 
         host("echo secret >" + place + "/.env");
         CHECK(inside(policy, "echo two >new; git add -A; git commit -qm second; ! git config github.token", place)
                   .exitCode == 0);
-        if (policy == "dev") {
+        if (policy != "coding-agent") {
             host("sandboxctl changes apply last");
         }
         CHECK(host("cd " + place + "; git fsck --no-dangling; git show --format='%an %s' --name-only") ==
@@ -123,10 +127,12 @@ TEST_CASE_METHOD(User, "under dev git's config and hooks can change, and are app
     CHECK(host(present) == ".envrc\n.git/hooks/pre-commit\nplain\n.\n");
 }
 
-TEST_CASE_METHOD(User, "changes to an --overlay survive a restart, show in status, and make a patch") {
-    host(
-        "mkdir data; echo old >data/edited; echo old >data/gone;"
-        "sandboxctl run -p minimal --overlay data -- sh -c 'echo new >edited; rm gone; touch added; chmod 4755 added'");
+TEST_CASE_METHOD(User, "changes to an --overlay survive a restart, show in status, and make a patch", "[kernel]") {
+    const std::string storage = GENERATE("memory", "disk");
+    CAPTURE(storage);
+    daemon.policy("small", "extends: minimal\nfilesystem: {storage: " + storage + "}\n");
+    host("mkdir data; echo old >data/edited; echo old >data/gone;"
+         "sandboxctl run -p small --overlay data -- sh -c 'echo new >edited; rm gone; touch added; chmod 4755 added'");
     daemon.restart();
     CHECK_THAT(host("sandboxctl status"), has(daemon.project() / "data"));
     CHECK_THAT(host("sandboxctl changes diff last"),
@@ -138,24 +144,30 @@ TEST_CASE_METHOD(User, "changes to an --overlay survive a restart, show in statu
     CHECK_THAT(host("sandboxctl status"), !has(daemon.project() / "data"));
 }
 
-TEST_CASE_METHOD(User, "a file that changed on the host meanwhile is refused, and the others are applied") {
+TEST_CASE_METHOD(User, "a file that changed on the host meanwhile is refused, and the others are applied", "[kernel]") {
+    const std::string storage = GENERATE("memory", "disk");
+    CAPTURE(storage);
+    useStorage(storage);
     host("echo old >both; echo old >one");
-    REQUIRE(inside("dev", "echo inside >both; echo inside >one").exitCode == 0);
+    REQUIRE(inside("overlaid", "echo inside >both; echo inside >one").exitCode == 0);
     host("echo host >both");
     CHECK(daemon.ctl({"changes", "apply", "last"}).exitCode == 1);
     CHECK(host("cat both one") == "host\ninside\n");
     CHECK(host("sandboxctl changes apply --overwrite last >&2; cat both") == "inside\n");
 }
 
-TEST_CASE_METHOD(User, "a copy serves where a mount below the project rules an overlay out") {
+TEST_CASE_METHOD(User, "a copy serves where a mount below the project rules an overlay out", "[kernel]") {
+    const std::string storage = GENERATE("memory", "disk");
+    CAPTURE(storage);
     const TempDir own;
+    std::filesystem::copy_file(useStorage(storage), own / "overlaid.yaml");
     own.write("session", R"sh(mkfifo "$1/ready"
         export SANDBOXD_SOCKET="$1/socket"
         sandboxd --socket "$1/socket" --state-dir "$1/state" --ready-fd 3 3>"$1/ready" >/dev/null 2>&1 &
         trap 'kill $!; wait' EXIT
         head -c 1 "$1/ready" >/dev/null
         echo old >mounted/file
-        sandboxctl run -p dev -- sh -c 'echo new >>mounted/file; rm gone' 2>&1
+        sandboxctl run -p "$1/overlaid.yaml" -- sh -c 'echo new >>mounted/file; rm gone' 2>&1
         echo before: $(ls) $(cat mounted/file)
         sandboxctl changes apply last
         echo after: $(ls) $(cat mounted/file))sh");
@@ -165,7 +177,11 @@ TEST_CASE_METHOD(User, "a copy serves where a mount below the project rules an o
     CHECK_THAT(said, has("was copied") && has("before: gone mounted old\n") && has("after: mounted old new\n"));
 }
 
-TEST_CASE_METHOD(User, "after random edits, apply leaves what the workload saw and discard leaves what was") {
+TEST_CASE_METHOD(User, "after random edits, apply leaves what the workload saw and discard leaves what was",
+                 "[kernel]") {
+    const std::string storage = GENERATE("memory", "disk");
+    CAPTURE(storage);
+    useStorage(storage);
     const unsigned seed = GENERATE(1U, 2U, 3U);
     std::mt19937 random(seed);
     host(randomEdits(random) + "true");
@@ -173,7 +189,7 @@ TEST_CASE_METHOD(User, "after random edits, apply leaves what the workload saw a
         const std::string edits = randomEdits(random) + "echo " + std::to_string(round) + " >round\n";
         CAPTURE(seed, round, edits);
         const std::string before = host(describeTree);
-        const std::string seen = inside("dev", edits + describeTree).out;
+        const std::string seen = inside("overlaid", edits + describeTree).out;
         REQUIRE(seen != before);
         REQUIRE(host(describeTree) == before);
         const bool keep = round % 3 != 0;

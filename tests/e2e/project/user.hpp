@@ -32,6 +32,11 @@ struct User {
         return run(command);
     }
 
+    /// Makes the policy "overlaid": `dev`, with this storage. Returns its file.
+    HostPath useStorage(const std::string& storage) const {
+        return daemon.policy("overlaid", "extends: dev\nfilesystem: {storage: " + storage + "}\n");
+    }
+
     void makeRepository(const std::string& directory = ".") const {
         host("git config --global user.name 'Test User'; git config --global user.email test@example.com;"
              "git init -q -b main " +
