@@ -13,12 +13,14 @@
 #include "daemon/tree/node.hpp"
 
 #include <algorithm>
+#include <cerrno>
 #include <chrono>
 #include <csignal>
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <poll.h>
 #include <sstream>
+#include <system_error>
 #include <unistd.h>
 
 namespace sandboxd::files {
@@ -119,6 +121,15 @@ std::vector<std::string> GitSandbox::command(const char* job) const {
     return words;
 }
 
+void GitSandbox::throwIfDiskIsFull(std::string_view said) const {
+    for (const int code : {ENOSPC, EDQUOT}) {
+        if (said.ends_with(std::generic_category().message(code)) ||
+            (code == ENOSPC && said.ends_with("Out of diskspace"))) {
+            throw SystemError(code, "work on git objects in", folder_.parent_path().native());
+        }
+    }
+}
+
 void GitSandbox::run(const char* job, const std::stop_token& stop) const {
     const Fd errors = memoryFile({});
     Process helper(
@@ -137,9 +148,11 @@ void GitSandbox::run(const char* job, const std::stop_token& stop) const {
     }
     if (const int status = helper.wait(); status != 0) {
         ::lseek(errors.get(), 0, SEEK_SET);
-        const std::string said = readAll(errors.get(), "what git said");
+        std::string said = readAll(errors.get(), "what git said");
+        said.erase(said.find_last_not_of('\n') + 1);
+        throwIfDiskIsFull(said);
         throw Error(said.empty() ? fmt::format("{} ended with status {}", gitHelperName, status)
-                                 : printable(prefixOf(said.substr(0, said.find_last_not_of('\n') + 1), 1000)));
+                                 : printable(prefixOf(said, 1000)));
     }
 }
 

@@ -31,6 +31,9 @@ public:
     [[nodiscard]] HostPath workFolder() const { return folder_ / "work"; }
     [[nodiscard]] std::string read(const char* name) const;
 
+    /// The helper and git tell it only in words, which are not translated.
+    void throwIfDiskIsFull(std::string_view said) const;
+
     /// Removes what a crash left.
     static void sweep(const HostPath& stateDirectory);
 

@@ -19,7 +19,6 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <set>
-#include <system_error>
 
 namespace sandboxd::files {
 namespace {
@@ -32,15 +31,6 @@ GitSnapshot snapshotOfHost(const HostPath& directory) {
         return readGitDirectory(openWithoutLinks(directory, O_PATH | O_DIRECTORY).get(), GitLogs::All).read();
     } catch (const Error& error) {
         throw Error(fmt::format("cannot merge into {}: {}", printable(directory.native()), error.what()));
-    }
-}
-
-/// Git tells us only in words, and those are not translated.
-void throwIfDiskIsFull(std::string_view said) {
-    for (const int code : {ENOSPC, EDQUOT}) {
-        if (said.ends_with(std::generic_category().message(code))) {
-            throw SystemError(code, "work on git objects in the state directory");
-        }
     }
 }
 
@@ -90,7 +80,7 @@ public:
             }
         }
         if (reply.summary.conflict) {
-            throwIfDiskIsFull(*reply.summary.conflict);
+            sandbox_.throwIfDiskIsFull(*reply.summary.conflict);
         }
         reply.summary.empty = !reply.summary.conflict && editedPaths().empty() && !edits_.packs;
         std::ranges::transform(reply.summary.notices, reply.summary.notices.begin(), printable);
@@ -217,11 +207,11 @@ GitSummary mergeUnit(const HostPath& stateDirectory, const GitUnit& unit, bool i
         }
         throw Error("git keeps changing " + printable(directory.native()), "try again when it has finished");
     } catch (const Error& error) {
-        if (stop.stop_requested()) {
-            throw;
-        }
         const auto* call = dynamic_cast<const SystemError*>(&error);
         const bool full = call != nullptr && (call->code() == ENOSPC || call->code() == EDQUOT);
+        if (stop.stop_requested() || (full && undoFile)) {
+            throw;
+        }
         summary.conflict = (full ? "the disk is full: " : "") + std::string(error.what());
     }
     return summary;

@@ -28,7 +28,7 @@ GitSummary examineGit(const HostPath& stateDirectory, const GitUnit& unit, const
 
 /// Applies all of it and syncs it, unless the result has a `conflict`, or is `flagged` without `includeFlagged`: then
 /// the git directory is untouched. `undoFile` is written and synced first, unless there is nothing to do. Applying a
-/// unit twice does no harm.
+/// unit twice does no harm. A full disk is no conflict, but a SystemError.
 GitSummary applyGit(const HostPath& stateDirectory, const GitUnit& unit, bool includeFlagged, const HostPath& undoFile,
                     const std::stop_token& stop = {});
 

@@ -108,6 +108,25 @@ TEST_CASE_METHOD(GitUser, "review runs no program that a run's git config or hoo
     CHECK_FALSE(std::filesystem::exists(daemon.home() / "ran"));
 }
 
+TEST_CASE_METHOD(GitUser, "a disk that is too full for a run's commits is called full, and nothing is half applied") {
+    SKIP_UNLESS(run(shellCommand("unshare -rm mount -t tmpfs none .")).exitCode == 0, "no tmpfs can be mounted here");
+    daemon.project().write("script", R"sh(
+        mkdir project state; mount -t tmpfs -o size=8m none project; mount -t tmpfs -o size=30m,mode=700 none state
+        export SANDBOXD_SOCKET=$HOME/small.sock
+        sandboxd --socket $SANDBOXD_SOCKET --state-dir $PWD/state 2>/dev/null & trap "kill $!; wait" EXIT
+        until test -S $SANDBOXD_SOCKET; do sleep 0.05; done
+        cd project; git init -q; git commit -q --allow-empty -m first
+        sandboxctl run -q -p dev -- sh -c 'head -c 2M /dev/urandom >big; git add big; git commit -qm big; rm big'
+        for disk in . ../state; do
+            cat /dev/zero >$disk/fill 2>/dev/null || truncate -s -600K $disk/fill
+            sandboxctl changes apply last 2>&1 | grep -c 'disk is full'
+            git log --format=%s; find .git -name '*.lock' -o -name 'tmp_*'; rm $disk/fill
+        done
+        sandboxctl changes apply last >&2; git log -1 --format=%s
+    )sh");
+    CHECK(host("unshare -rm sh -e script") == "1\nfirst\n1\nfirst\nbig\n");
+}
+
 TEST_CASE_METHOD(GitUser, "a link planted in a writable .git is disarmed, after a crash of the daemon too") {
     host("echo precious >~/notes");
     const std::string plant = "echo x >.envrc; ln -sf " + (daemon.home() / "notes").native() + " .git/COMMIT_EDITMSG";
