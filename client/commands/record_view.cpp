@@ -134,7 +134,8 @@ std::string recordView(const evidence::Record& record) {
            recordSection("Egress", egress, record.omitted.networkEvents) +
            recordSection("Artifacts", artifacts, record.omitted.artifacts) +
            recordSection("Notices", recordLines(record.notices, Tone::Plain)) +
-           recordedStream("stdout", result.stdout_, result.stdoutBytes, result.stdoutTruncated) +
+           recordedStream(result.stderrInStdout ? "stdout and stderr" : "stdout", result.stdout_, result.stdoutBytes,
+                          result.stdoutTruncated) +
            recordedStream("stderr", result.stderr_, result.stderrBytes, result.stderrTruncated);
 }
 

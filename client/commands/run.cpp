@@ -56,7 +56,9 @@ FinishedRun runToEnd(Connection& daemon, std::string_view method, const Json& pa
     if (first.method == rpc::runStarted.name) {
         const auto started = fromJson<rpc::RunStarted>(first.body);
         sayNotices(started.notices, arguments);
-        ending = attach(daemon, started.runId, {destinations, started.terminal || arguments.has("tty"), detachKey});
+        ending = attach(daemon, started.runId,
+                        {destinations, started.terminal || arguments.has("tty"), detachKey,
+                         fromJson<std::vector<rpc::PipeRequest>>(params.value("pipes", Json::array()))});
         if (ending.detached) {
             sayNotices({fmt::format("detached; it goes on. Return with: sandboxctl attach {}", started.runId)},
                        arguments);

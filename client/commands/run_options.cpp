@@ -1,6 +1,7 @@
 #include "client/commands/run_options.hpp"
 
 #include "client/commands/caller.hpp"
+#include "client/streams/caller_streams.hpp"
 #include "client/streams/terminal.hpp"
 #include "common/sys/process.hpp"
 
@@ -34,7 +35,10 @@ void fillCommandRequest(rpc::CommandRequest& request, const Arguments& arguments
     request.detach = arguments.has("detach");
     if (arguments.has("tty")) {
         request.terminal = terminalRequest();
+        request.terminal->stoppable = request.terminal->stoppable && !request.detach;
     }
+    request.mergeOutput = !request.detach && !arguments.json() && outputIsOneFile();
+    request.pipes = pipesNamedIn(request.command);
 }
 
 void addPublishedPort(rpc::RunRequest& request, const std::string& text) {

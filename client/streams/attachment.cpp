@@ -13,11 +13,15 @@
 #include "common/terminal/terminal_modes.hpp"
 
 #include <array>
+#include <atomic>
+#include <chrono>
 #include <csignal>
+#include <deque>
 #include <exception>
 #include <memory>
 #include <poll.h>
 #include <sys/socket.h>
+#include <thread>
 
 namespace sandboxd::client {
 namespace {
@@ -56,32 +60,46 @@ public:
 private:
     void startPumps(Destinations destinations) {
         std::vector<Fd> pipes = daemon_.takeDescriptors();
-        if (pipes.size() != 3) {
+        if (pipes.size() != 3 + options_.pipes.size()) {
             throw Error("the daemon did not send the command's streams", "compare versions with: sandboxctl status");
         }
         Pipe reports = makePipe();
         reports_ = std::move(reports.read);
-        OutputTap tap;
         if (!options_.detachKey) {
-            input_.emplace(std::move(pipes[0]));
+            inputs_.emplace_back(STDIN_FILENO, std::move(pipes[0]));
         } else if (options_.withTerminal) {
             Pipe pressed = makePipe();
             keyPressed_ = std::move(pressed.read);
-            input_.emplace(std::move(pipes[0]), KeyWatch{*options_.detachKey, std::move(pressed.write)});
+            inputs_.emplace_back(STDIN_FILENO, std::move(pipes[0]),
+                                 KeyWatch{*options_.detachKey, std::move(pressed.write)});
         }
         if (options_.detachKey && options_.withTerminal && ::isatty(destinations.out) != 0) {
             screen_ = std::make_shared<Screen>();
-            tap = [screen = screen_](std::string_view bytes) {
-                screen->scanner.feed(bytes, [&](std::string_view piece) { screen->modes.see(piece); });
-            };
         }
-        startOutputPump(std::move(pipes[1]), destinations.out, destinations.limit, "stdout",
-                        duplicate(reports.write.get()), std::move(tap));
-        startOutputPump(std::move(pipes[2]), destinations.err, destinations.limit, "stderr", std::move(reports.write));
+        const auto tap = [screen = screen_, shown = shownBytes_](std::string_view bytes) {
+            *shown += bytes.size();
+            if (screen) {
+                screen->scanner.feed(bytes, [&](std::string_view piece) { screen->modes.see(piece); });
+            }
+        };
+        startOutputPump(std::move(pipes[1]), duplicate(destinations.out), destinations.limit, "stdout",
+                        duplicate(reports.write.get()), tap);
+        startOutputPump(std::move(pipes[2]), duplicate(destinations.err), destinations.limit, "stderr",
+                        duplicate(reports.write.get()));
+        for (std::size_t index = 0; index < options_.pipes.size(); ++index) {
+            const auto [number, isOutput] = options_.pipes[index];
+            if (isOutput) {
+                // The pump closes it, so that its reader sees the end as soon as the command makes one.
+                startOutputPump(std::move(pipes[3 + index]), Fd(number), SIZE_MAX, "/dev/fd/" + std::to_string(number),
+                                duplicate(reports.write.get()));
+            } else {
+                inputs_.emplace_back(number, std::move(pipes[3 + index]));
+            }
+        }
     }
 
     void awaitEvent() {
-        // With no events asked for, the reports wake us only when both pumps have closed them.
+        // With no events asked for, the reports wake us only when all pumps have closed them.
         std::array<pollfd, 4> watched{{{.fd = signals_.fd(), .events = POLLIN},
                                        {.fd = answered_ ? -1 : daemon_.fd(), .events = POLLIN},
                                        {.fd = reports_.get()},
@@ -112,6 +130,9 @@ private:
     void onMessage() {
         try {
             Message message = daemon_.receive();
+            if (message.method == rpc::runStopped.name) {
+                stopWithCommand(fromJson<rpc::RunStopped>(message.body));
+            }
             if (!message.method.empty()) {
                 return;
             }
@@ -120,7 +141,7 @@ private:
             failure_ = std::current_exception(); // what was written is still delivered
         }
         answered_ = true;
-        input_.reset();
+        inputs_.clear();
     }
 
     /// The daemon then closes the pipes, and so the pumps end.
@@ -128,7 +149,7 @@ private:
         if (!std::exchange(answered_, true)) {
             ending_.detached = true;
             ::shutdown(daemon_.fd(), SHUT_RDWR);
-            input_.reset();
+            inputs_.clear();
         }
     }
 
@@ -172,6 +193,22 @@ private:
             forward(SIGSTOP);
         }
         rawMode_.leave();
+        stopUntilContinued();
+    }
+
+    /// As Ctrl-Z would if the command ran directly, this stops the caller's whole job.
+    void stopWithCommand(const rpc::RunStopped& stop) {
+        // A full-screen program has just put the screen back, which must show before the shell's prompt does.
+        const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(1);
+        while (*shownBytes_ < stop.outputBytes && std::chrono::steady_clock::now() < deadline) {
+            std::this_thread::sleep_for(std::chrono::milliseconds(2));
+        }
+        rawMode_.leave();
+        ::kill(0, SIGTSTP);
+        stopUntilContinued();
+    }
+
+    void stopUntilContinued() {
         takeDefaultAction(SIGTSTP);
         // Not left to SIGCONT: without job control the kernel does not stop us, and none comes.
         claimTerminal();
@@ -203,7 +240,8 @@ private:
     // In this order, the terminal is restored before a pending signal can end the process.
     SignalQueue signals_;
     RawMode rawMode_;
-    std::optional<InputPump> input_;
+    std::deque<InputPump> inputs_;
+    std::shared_ptr<std::atomic<std::uint64_t>> shownBytes_ = std::make_shared<std::atomic<std::uint64_t>>();
     Fd reports_;
     Fd keyPressed_;
     /// The output pump's, until it has ended.

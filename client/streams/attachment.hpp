@@ -2,10 +2,12 @@
 
 #include "client/connection/connection.hpp"
 #include "client/streams/detach_key.hpp"
+#include "common/rpc/run_messages.hpp"
 
 #include <cstdint>
 #include <string>
 #include <unistd.h>
+#include <vector>
 
 namespace sandboxd::client {
 
@@ -21,6 +23,8 @@ struct AttachOptions {
     bool withTerminal = false;
     /// Given for a command that outlives its client.
     std::optional<DetachKey> detachKey;
+    /// As in the request. Each is joined to our descriptor of its number.
+    std::vector<rpc::PipeRequest> pipes;
 };
 
 struct Ending {

@@ -22,11 +22,11 @@ bool awaitTurn(pollfd wanted, int pipe, int running, int timeoutMs = -1) {
 }
 
 /// Returns how many bytes went into the pipe.
-off_t copyInput(Fd pipe, Fd running, std::optional<KeyWatch> watch) {
+off_t copyInput(int source, Fd pipe, Fd running, std::optional<KeyWatch> watch) {
     std::array<char, 65536> block; // not cleared: most runs would never touch its pages
     off_t sent = 0;
-    while (awaitTurn({.fd = STDIN_FILENO, .events = POLLIN}, pipe.get(), running.get())) {
-        const ssize_t count = ::read(STDIN_FILENO, block.data(), block.size());
+    while (awaitTurn({.fd = source, .events = POLLIN}, pipe.get(), running.get())) {
+        const ssize_t count = ::read(source, block.data(), block.size());
         if (count < 0 && (errno == EAGAIN || errno == EINTR)) {
             continue;
         }
@@ -60,19 +60,20 @@ off_t copyInput(Fd pipe, Fd running, std::optional<KeyWatch> watch) {
 
 } // namespace
 
-InputPump::InputPump(Fd pipe, std::optional<KeyWatch> watch) {
+InputPump::InputPump(int source, Fd pipe, std::optional<KeyWatch> watch) : source_(source) {
     setNonBlocking(pipe.get());
     Pipe running = makePipe();
     running_ = std::move(running.write);
-    if (!watch && S_ISREG(statOf(STDIN_FILENO).st_mode)) {
-        start_ = ::lseek(STDIN_FILENO, 0, SEEK_CUR);
+    if (!watch && S_ISREG(statOf(source_).st_mode)) {
+        start_ = ::lseek(source_, 0, SEEK_CUR);
         // A read end of our own tells what is left in the pipe after the write end has closed.
         unread_.reset(::open(procPath(pipe.get()).c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
-        thread_ = std::thread([this](Fd to, Fd until) { sent_ = copyInput(std::move(to), std::move(until), {}); },
-                              std::move(pipe), std::move(running.read));
+        thread_ =
+            std::thread([this](Fd to, Fd until) { sent_ = copyInput(source_, std::move(to), std::move(until), {}); },
+                        std::move(pipe), std::move(running.read));
     } else {
-        // It cannot be joined: another reader of stdin may take what it woke for, and leave it blocked.
-        std::thread(copyInput, std::move(pipe), std::move(running.read), std::move(watch)).detach();
+        // It cannot be joined: another reader of the source may take what it woke for, and leave it blocked.
+        std::thread(copyInput, source_, std::move(pipe), std::move(running.read), std::move(watch)).detach();
     }
 }
 
@@ -82,7 +83,7 @@ InputPump::~InputPump() {
         thread_.join();
         int unread = 0;
         ::ioctl(unread_.get(), FIONREAD, &unread);
-        ::lseek(STDIN_FILENO, *start_ + std::max<off_t>(0, sent_ - unread), SEEK_SET);
+        ::lseek(source_, *start_ + std::max<off_t>(0, sent_ - unread), SEEK_SET);
     }
 }
 

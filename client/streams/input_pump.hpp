@@ -15,16 +15,18 @@ struct KeyWatch {
     Fd pressed;
 };
 
-/// Copies stdin to the workload's pipe on a thread of its own, and closes the pipe at the end of the input.
+/// Copies `source`, which is borrowed, to the workload's pipe on a thread of its own, and closes the pipe at the end of
+/// the input.
 class InputPump {
 public:
-    explicit InputPump(Fd pipe, std::optional<KeyWatch> watch = {});
+    InputPump(int source, Fd pipe, std::optional<KeyWatch> watch = {});
     InputPump(const InputPump&) = delete;
     InputPump& operator=(const InputPump&) = delete;
-    /// If stdin is a file, leaves it at the first byte that the workload did not read.
+    /// If the source is a file, leaves it at the first byte that the workload did not read.
     ~InputPump();
 
 private:
+    int source_;
     /// Closing it stops the thread.
     Fd running_;
     // These are only for a file.

@@ -38,21 +38,22 @@ std::string copyOutput(Fd source, int destination, std::size_t limit, std::strin
         if (kept < static_cast<std::size_t>(count) && lost.empty()) {
             lost = fmt::format("{} was cut at {}; run without --json to get all of it\n", name, humanBytes(limit));
         }
-        if (tap) {
-            tap({block.data(), kept});
-        }
         if (const int failure = writeBlocking(destination, {block.data(), kept})) {
             return failure == EPIPE ? lost : fmt::format("{}\n", SystemError(failure, "write to", name).what());
+        }
+        if (tap) {
+            tap({block.data(), kept});
         }
     }
 }
 
 } // namespace
 
-void startOutputPump(Fd source, int destination, std::size_t limit, std::string_view name, Fd report, OutputTap tap) {
-    std::thread([source = std::move(source), report = std::move(report), destination, limit, name,
-                 tap = std::move(tap)]() mutable {
-        (void)writeBlocking(report.get(), copyOutput(std::move(source), destination, limit, name, tap));
+void startOutputPump(Fd source, Fd destination, std::size_t limit, std::string name, Fd report, OutputTap tap) {
+    std::thread([source = std::move(source), destination = std::move(destination), report = std::move(report), limit,
+                 name = std::move(name), tap = std::move(tap)]() mutable {
+        (void)writeBlocking(report.get(), copyOutput(std::move(source), destination.get(), limit, name, tap));
+        destination.reset();
         report.reset();
     }).detach();
 }

@@ -4,17 +4,17 @@
 
 #include <cstddef>
 #include <functional>
+#include <string>
 #include <string_view>
 
 namespace sandboxd::client {
 
-/// Sees what is written, on the pump's thread.
+/// Sees what was written, on the pump's thread.
 using OutputTap = std::function<void(std::string_view)>;
 
 /// Copies `source` to `destination` on a thread of its own, which may block for as long as the reader likes.
 /// When the reader goes, `source` is closed, so that the workload gets SIGPIPE. Bytes past `limit` are dropped.
-/// At the end `report` gets a line if output was lost, and is closed. `name` must be a literal.
-void startOutputPump(Fd source, int destination, std::size_t limit, std::string_view name, Fd report,
-                     OutputTap tap = {});
+/// At the end `report` gets a line if output was lost, and all three are closed.
+void startOutputPump(Fd source, Fd destination, std::size_t limit, std::string name, Fd report, OutputTap tap = {});
 
 } // namespace sandboxd::client

@@ -18,7 +18,8 @@ rpc::TerminalSize terminalSize() {
 }
 
 rpc::TerminalRequest terminalRequest() {
-    return {terminalSize(), environmentVariable("TERM").value_or("xterm")};
+    // Only on our controlling terminal can there be a shell to return to.
+    return {terminalSize(), environmentVariable("TERM").value_or("xterm"), ::tcgetpgrp(STDIN_FILENO) > 0};
 }
 
 bool inBackground() {

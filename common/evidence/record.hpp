@@ -119,10 +119,12 @@ struct Result {
     /// How much the workload wrote, which may be more than `recordedBytes` kept.
     std::optional<std::uint64_t> stdoutBytes;
     std::optional<std::uint64_t> stderrBytes;
+    /// The two were one pipe, so all of both counts as stdout.
+    std::optional<bool> stderrInStdout;
 };
 BOOST_DESCRIBE_STRUCT(Result, (),
                       (exitCode, signal, reason, durationMs, stdout_, stderr_, stdoutTruncated, stderrTruncated,
-                       stdoutBytes, stderrBytes))
+                       stdoutBytes, stderrBytes, stderrInStdout))
 
 struct Violation {
     Control control = Control::Filesystem;

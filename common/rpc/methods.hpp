@@ -18,6 +18,7 @@ inline constexpr Method<SignalRequest, Nothing> runSignal{"run.signal", "Signals
 inline constexpr Method<ResizeRequest, Nothing> runResize{"run.resize", "Resizes a run's terminal"};
 inline constexpr Method<Id, Id> runKill{"run.kill", "Ends a run, and answers when its processes are gone"};
 inline constexpr Notification<RunStarted> runStarted{"run.started"};
+inline constexpr Notification<RunStopped> runStopped{"run.stopped"};
 inline constexpr Notification<RunOutput> runOutput{"run.output"};
 
 inline constexpr Method<Nothing, StatusResult> daemonStatus{"daemon.status", "The daemon, its services and its runs"};

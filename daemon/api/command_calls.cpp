@@ -24,12 +24,12 @@ Task<> notifyOutput(AsyncFd pipe, rpc::RunOutput piece, Caller& caller) {
 }
 
 /// Sends `run.started` and then, if the caller takes no descriptors, all that comes from `ends`.
-Task<> handOver(Loop& loop, const Command& command, std::array<Fd, 3> ends, Io io, Caller& caller,
+Task<> handOver(Loop& loop, const Command& command, std::vector<Fd> ends, Io io, Caller& caller,
                 std::vector<std::string> notices) {
     const rpc::RunStarted started{command.id(), std::move(notices), command.plan().process.terminal};
     std::vector<Fd> descriptors;
     if (io == Io::Descriptors) {
-        std::ranges::move(ends, std::back_inserter(descriptors));
+        descriptors.swap(ends);
     }
     co_await caller.notify(rpc::runStarted, started, std::move(descriptors));
     if (io == Io::Notifications) {
@@ -37,6 +37,14 @@ Task<> handOver(Loop& loop, const Command& command, std::array<Fd, 3> ends, Io i
         streams.spawn(notifyOutput(AsyncFd(loop, std::move(ends[1])), {command.id(), rpc::Stream::Stdout}, caller));
         streams.spawn(notifyOutput(AsyncFd(loop, std::move(ends[2])), {command.id(), rpc::Stream::Stderr}, caller));
         co_await withCleanup(streams.join(), streams.stop());
+    }
+}
+
+Task<> notifyStops(Command& command, Caller& caller) {
+    rpc::RunStopped stop{.runId = command.id()};
+    while (true) {
+        stop.outputBytes = co_await command.nextStop();
+        co_await caller.notify(rpc::runStopped, stop);
     }
 }
 
@@ -49,6 +57,9 @@ Task<> accompany(Loop& loop, Command& command, Caller& caller) {
     if (started) {
         Task<> streams = handOver(loop, command, command.takeCallerEnds(), command.job().request.io, caller, notices);
         co_await std::move(streams);
+    }
+    if (started && command.plan().process.stoppable) {
+        co_await finishesBefore(command.ended(), notifyStops(command, caller));
     }
     co_await command.ended();
     // A caller that only waits for its answer finds them there.
@@ -65,11 +76,13 @@ rpc::RunResult resultSoFar(const Command& command) {
 }
 
 Task<> view(Loop& loop, Command& command, Io io, Caller& caller) {
-    std::array<Fd, 3> theirs;
+    std::vector<Fd> theirs;
     TaskGroup viewer(loop);
     if (io != Io::Capture) {
         std::array<Pipe, 3> pipes{makePipe(), makePipe(), makePipe()};
-        theirs = {std::move(pipes[0].write), std::move(pipes[1].read), std::move(pipes[2].read)};
+        for (Fd* end : {&pipes[0].write, &pipes[1].read, &pipes[2].read}) {
+            theirs.push_back(std::move(*end));
+        }
         viewer.spawn(command.detached()->serve(
             {std::move(pipes[0].read), std::move(pipes[1].write), std::move(pipes[2].write)}));
         command.redraw();

@@ -105,6 +105,7 @@ void bindRunMethods(Dispatcher& dispatcher, Api& api) {
     Loop& loop = api.context.loop;
     dispatcher.announce(rpc::runStarted);
     dispatcher.announce(rpc::runOutput);
+    dispatcher.announce(rpc::runStopped);
     dispatcher.bind(rpc::run, [&api](rpc::RunRequest request, Caller& caller) {
         return run(api, convert<RunRequest>(std::move(request)), caller);
     });

@@ -247,6 +247,11 @@ void Command::noteCutOutput() {
     if (result.stderrTruncated) {
         recorder_->noteViolation({Control::Output, "write", "stderr", "truncated", 1, allowWith});
     }
+    for (const int pipe : console_->cutPipes()) {
+        recorder_->noteViolation(
+            {Control::Output, "write", fmt::format("/dev/fd/{}", pipe), "truncated", 1, allowWith});
+        ending_.pipeWasCut = true;
+    }
 }
 
 Task<bool> Command::started() {
@@ -254,8 +259,17 @@ Task<bool> Command::started() {
     co_return ran_;
 }
 
+Task<std::uint64_t> Command::nextStop() {
+    do {
+        co_await process_->stopped.wait();
+        process_->stopped.reset();
+    } while (stoppedOnRequest_);
+    co_return co_await console_->settledOutput();
+}
+
 void Command::signal(int number) {
     if (running_) {
+        stoppedOnRequest_ = number == SIGSTOP || number == SIGTSTP || (stoppedOnRequest_ && number != SIGCONT);
         // Its group has no parent in its session, and the kernel drops a terminal's stop signal for such a one.
         sandbox_->jail()->init().signal(*process_, number == SIGTSTP ? SIGSTOP : number);
     }

@@ -38,9 +38,11 @@ public:
     [[nodiscard]] RunResult& result() { return result_; }
 
     /// The caller's ends of its streams; once.
-    std::array<Fd, 3> takeCallerEnds() { return console_ ? console_->takeCallerEnds() : std::array<Fd, 3>(); }
+    std::vector<Fd> takeCallerEnds() { return console_ ? console_->takeCallerEnds() : std::vector<Fd>(); }
     /// Null unless it has started, detached.
     [[nodiscard]] DetachedStreams* detached() { return ran_ ? console_->detached() : nullptr; }
+    /// Ends when a stoppable command has stopped, and not by `signal`. Returns how much output came before.
+    Task<std::uint64_t> nextStop();
     void redraw();
     void signal(int number);
     void resize(TerminalSize size);
@@ -88,6 +90,7 @@ private:
     Clock::duration grace_{};
     bool running_ = false;
     bool ran_ = false;
+    bool stoppedOnRequest_ = false;
     bool workspaceFilled_ = false;
     AsyncEvent decided_;
     /// The process has ended, or is to be ended.

@@ -17,6 +17,8 @@ Console::Console(Loop& loop, const PlannedJob& planned, int terminals, const evi
       recordedBytes_(planned.plan.process.builtin ? 0 : planned.plan.policy.resources.recordedBytes),
       log_(std::move(log)),
       onOutput_(std::move(onOutput)),
+      callerEnds_(3),
+      merged_(planned.job.request.mergeOutput && !planned.job.request.terminal),
       tasks_(loop) {
     const Job& job = planned.job;
     if (job.workload && job.workload->expected) {
@@ -31,11 +33,18 @@ Console::Console(Loop& loop, const PlannedJob& planned, int terminals, const evi
         input = terminal_->workloadEnd();
         outputs[0] = {terminal_->outputEnd(), duplicate(input.get())};
         outputs[1].write = duplicate(input.get());
+    } else if (merged_) {
+        outputs[1].write = duplicate(outputs[0].write.get());
     }
-    workloadEnds_ = {std::move(input), std::move(outputs[0].write), std::move(outputs[1].write)};
+    for (Fd* end : {&input, &outputs[0].write, &outputs[1].write}) {
+        workloadEnds_.push_back(std::move(*end));
+    }
     for (std::size_t index = 0; index < streams_.size(); ++index) {
         streams_.at(index).redacting = evidence::RedactingStream(redactor);
         connectOutput(loop, index, std::move(outputs.at(index).read), job.request.io);
+    }
+    for (const PipeRequest& pipe : job.request.pipes) {
+        connectPipe(loop, pipe);
     }
 }
 
@@ -68,6 +77,21 @@ void Console::connectOutput(Loop& loop, std::size_t index, Fd source, Io io) {
         }
     });
     tasks_.spawn(stream.flow->pump());
+}
+
+void Console::connectPipe(Loop& loop, const PipeRequest& request) {
+    Pipe pipe = makePipe();
+    if (!request.output) {
+        workloadEnds_.push_back(std::move(pipe.read));
+        callerEnds_.push_back(std::move(pipe.write));
+        return;
+    }
+    Pipe onward = makePipe();
+    workloadEnds_.push_back(std::move(pipe.write));
+    callerEnds_.push_back(std::move(onward.read));
+    const auto made = pipes_.try_emplace(request.descriptor, loop, std::move(pipe.read), std::move(onward.write), cap_,
+                                         [](std::string_view) {});
+    tasks_.spawn(made.first->second.pump());
 }
 
 void Console::take(Stream& stream, std::string_view bytes) {
@@ -121,6 +145,9 @@ Task<std::vector<Fd>> Console::finish(evidence::Result& result) {
         }
         store(stream, stream.redacting.finish());
     }
+    for (auto& [number, pipe] : pipes_) {
+        pipe.drain();
+    }
     if (detached_) {
         detached_->end();
     }
@@ -132,13 +159,29 @@ Task<std::vector<Fd>> Console::finish(evidence::Result& result) {
     result.stderr_ = std::move(err.recorded);
     result.stderrBytes = err.flow->written();
     result.stderrTruncated = err.flow->wasCut();
+    result.stderrInStdout = merged_ ? std::optional(true) : std::nullopt;
     co_return stillOpen;
 }
 
+// Side by side, since one reader may wait for the end of another's stream.
 Task<> Console::flush() {
-    for (Stream& stream : streams_) {
-        co_await stream.flow->flush();
+    for (auto& [number, pipe] : pipes_) {
+        tasks_.spawn(pipe.flush());
     }
+    for (Stream& stream : streams_) {
+        tasks_.spawn(stream.flow->flush());
+    }
+    co_await withCleanup(tasks_.join(), tasks_.stop());
+}
+
+std::vector<int> Console::cutPipes() const {
+    std::vector<int> numbers;
+    for (const auto& [number, pipe] : pipes_) {
+        if (pipe.wasCut()) {
+            numbers.push_back(number);
+        }
+    }
+    return numbers;
 }
 
 std::optional<std::string> Console::takeCaptured(std::size_t stream) {

@@ -8,25 +8,30 @@
 #include "daemon/sandbox/sandbox.hpp"
 
 #include <array>
+#include <map>
 #include <set>
 
 namespace sandboxd {
 
-/// A workload's three streams: pipes or a PTY of ours, and never one of the caller's descriptors.
+/// A workload's streams: pipes or a PTY of ours, and never one of the caller's descriptors.
 class Console {
 public:
     /// `terminals` is the sandbox's /dev/pts. `onOutput` is called whenever the workload has written.
     Console(Loop& loop, const PlannedJob& planned, int terminals, const evidence::Redactor& redactor, LogSink log,
             std::function<void()> onOutput);
 
-    std::array<Fd, 3> takeWorkloadEnds() { return std::move(workloadEnds_); }
+    /// Stdin, stdout, stderr, and the request's further pipes.
+    std::vector<Fd> takeWorkloadEnds() { return std::exchange(workloadEnds_, {}); }
     /// Empty but for those that the request's `io` gives to the caller.
-    std::array<Fd, 3> takeCallerEnds() { return std::move(callerEnds_); }
+    std::vector<Fd> takeCallerEnds() { return std::exchange(callerEnds_, {}); }
     void resize(TerminalSize size);
     /// Given if the request detaches.
     [[nodiscard]] DetachedStreams* detached() { return detached_ ? &*detached_ : nullptr; }
     /// For a viewer that has just come.
     void redraw();
+
+    /// For when the workload has stopped: how much its stdout has passed on, once that is all that it wrote.
+    Task<std::uint64_t> settledOutput() { return streams_[0].flow->settle(); }
 
     /// For when the workload has ended: takes its last output. Await it before destruction.
     /// Returns the streams that processes in the background still hold.
@@ -34,6 +39,8 @@ public:
     /// Waits until the caller has taken all.
     Task<> flush();
 
+    /// The numbers of the further pipes that passed the cap.
+    [[nodiscard]] std::vector<int> cutPipes() const;
     /// All of a stream, when the caller asked for it in the result.
     [[nodiscard]] std::optional<std::string> takeCaptured(std::size_t stream);
     /// What a manifest expects in the output, and it did not hold.
@@ -51,6 +58,7 @@ private:
 
     Fd connectInput(Loop& loop, const CommandRequest& request);
     void connectOutput(Loop& loop, std::size_t index, Fd source, Io io);
+    void connectPipe(Loop& loop, const PipeRequest& request);
     void take(Stream& stream, std::string_view bytes);
     void store(Stream& stream, std::string_view redacted);
     void search(Stream& stream, std::string_view bytes);
@@ -62,8 +70,11 @@ private:
     std::set<std::string> unseen_;
     std::optional<Terminal> terminal_;
     std::array<Stream, 2> streams_;
-    std::array<Fd, 3> workloadEnds_;
-    std::array<Fd, 3> callerEnds_;
+    /// The further pipes that the workload writes to, by their numbers. They are capped, and not recorded.
+    std::map<int, OutputStream> pipes_;
+    std::vector<Fd> workloadEnds_;
+    std::vector<Fd> callerEnds_;
+    bool merged_ = false;
     std::optional<DetachedStreams> detached_;
     TaskGroup tasks_;
 };

@@ -1,4 +1,5 @@
 #include "daemon/command/output_stream.hpp"
+#include "daemon/loop/waiting.hpp"
 
 #include <array>
 #include <fcntl.h>
@@ -10,6 +11,8 @@ namespace {
 
 /// More than a terminal holds.
 constexpr int terminalBytes = 1 << 20;
+/// A process in the background may never fall silent.
+constexpr auto settleLimit = std::chrono::seconds(1);
 
 } // namespace
 
@@ -83,6 +86,17 @@ Fd OutputStream::drain() {
         onward_.close();
     }
     return source_ ? source_.release() : Fd();
+}
+
+Task<std::uint64_t> OutputStream::settle() {
+    const auto holdsMore = [this] {
+        pollfd source{source_.get(), POLLIN, 0};
+        return source_ && ::poll(&source, 1, 0) > 0;
+    };
+    for (const auto deadline = Clock::now() + settleLimit; holdsMore() && Clock::now() < deadline;) {
+        co_await sleepFor(std::chrono::milliseconds(2));
+    }
+    co_return std::min(written_, cap_.value_or(written_));
 }
 
 Task<> OutputStream::flush() {

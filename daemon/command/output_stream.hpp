@@ -22,6 +22,8 @@ public:
     Task<> pump();
     /// Takes what the source holds now. Returns the source, if a process that is left still has it open.
     Fd drain();
+    /// Gives `pump` a moment to empty the source. Returns how much has passed the cap.
+    Task<std::uint64_t> settle();
     /// Delivers the rest, and shows the reader the end.
     Task<> flush();
 

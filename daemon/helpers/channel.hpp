@@ -37,7 +37,7 @@ enum class MessageType : std::uint8_t {
 
     // To the init. `subject` numbers a process.
     Configure,   ///< [InitSpec]
-    Start,       ///< [ProcessSpec, stdin, stdout, stderr]
+    Start,       ///< [ProcessSpec, stdin, stdout, stderr, further pipes]
     Signal,      ///< `value` goes to the process's group
     SignalAll,   ///< `value` goes to every process
     OpenSockets, ///< `value` is the address family
@@ -49,6 +49,7 @@ enum class MessageType : std::uint8_t {
     NoDirectory, ///< `value` is errno, here and in the next two
     NoProgram,
     NotConfined,
+    Stopped,
     Exited,  ///< `value` is the wait status
     Sockets, ///< [unconnected TCP sockets] of the family in `value`
 };

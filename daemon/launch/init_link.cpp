@@ -3,7 +3,9 @@
 #include "common/sys/error.hpp"
 #include "common/sys/process.hpp"
 
+#include <algorithm>
 #include <csignal>
+#include <iterator>
 #include <netinet/in.h>
 #include <sys/socket.h>
 
@@ -40,10 +42,11 @@ InitLink::InitLink(Loop& loop, AsyncChannel channel, Fd pidfd, int socket)
     tasks_.spawn(watch());
 }
 
-std::shared_ptr<JailedProcess> InitLink::start(const ProcessSpec& process, const std::array<Fd, 3>& streams) {
+std::shared_ptr<JailedProcess> InitLink::start(const ProcessSpec& process, std::span<const Fd> streams) {
     const Fd document = jail::writeDocument(process);
-    if (isDead() || !channel_.send(MessageType::Start, started_, 0,
-                                   {document.get(), streams[0].get(), streams[1].get(), streams[2].get()})) {
+    std::vector<int> descriptors{document.get()};
+    std::ranges::transform(streams, std::back_inserter(descriptors), &Fd::get);
+    if (isDead() || !channel_.send(MessageType::Start, started_, 0, descriptors)) {
         throw Error("the sandbox has ended");
     }
     auto made = std::make_shared<JailedProcess>(loop_);
@@ -109,6 +112,10 @@ void InitLink::hear(jail::Message message) {
         return;
     }
     JailedProcess& process = *found->second;
+    if (message.type == MessageType::Stopped) {
+        process.stopped.set();
+        return;
+    }
     if (message.type == MessageType::Exited) {
         process.status = message.value;
     } else if (!process.answer) {

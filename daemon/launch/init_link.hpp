@@ -4,15 +4,15 @@
 #include "daemon/loop/task_group.hpp"
 #include "daemon/loop/waiting.hpp"
 
-#include <array>
 #include <map>
 #include <memory>
+#include <span>
 
 namespace sandboxd {
 
 /// A process that the init was asked to start.
 struct JailedProcess {
-    explicit JailedProcess(Loop& loop) : answered(loop), ended(loop) {}
+    explicit JailedProcess(Loop& loop) : answered(loop), stopped(loop), ended(loop) {}
 
     std::uint32_t number = 0;
     AsyncEvent answered;
@@ -24,6 +24,8 @@ struct JailedProcess {
     /// Where its denied calls arrive.
     Fd listener;
 
+    /// Set whenever a stoppable one stops.
+    AsyncEvent stopped;
     AsyncEvent ended;
     /// As from wait(2). None if it went down with the sandbox.
     std::optional<int> status;
@@ -36,7 +38,7 @@ public:
     /// `socket` is any socket of the sandbox's network.
     InitLink(Loop& loop, AsyncChannel channel, Fd pidfd, int socket);
 
-    std::shared_ptr<JailedProcess> start(const ProcessSpec& process, const std::array<Fd, 3>& streams);
+    std::shared_ptr<JailedProcess> start(const ProcessSpec& process, std::span<const Fd> streams);
     void signal(const JailedProcess& process, int number);
     void signalAll(int number) { channel_.send(jail::MessageType::SignalAll, 0, number); }
     /// A new TCP socket of the sandbox's network.

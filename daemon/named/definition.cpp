@@ -51,6 +51,7 @@ RunRequest sandboxRequest(RunRequest request) {
     request.command.clear();
     request.terminal.reset();
     request.stdin_.reset();
+    request.pipes.clear();
     request.io = Io::Descriptors;
     request.detach = false;
     return request;

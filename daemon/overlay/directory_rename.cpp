@@ -5,6 +5,7 @@
 #include "daemon/loop/workers.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <boost/algorithm/string/trim.hpp>
 #include <climits>
@@ -76,7 +77,8 @@ Task<std::optional<std::string>> prepareRename(Workers& workers, Jail& jail, sec
     }
     Pipe complaints = makePipe();
     const ProcessSpec rebuild{.command = {"rebuild", directory}, .builtin = true};
-    const auto process = jail.init().start(rebuild, {makePipe().read, makePipe().write, std::move(complaints.write)});
+    const auto process =
+        jail.init().start(rebuild, std::array{makePipe().read, makePipe().write, std::move(complaints.write)});
     co_await process->ended.wait();
     if (process->status.value_or(0) == 0) {
         co_return std::nullopt;

@@ -88,11 +88,15 @@ struct ProcessSpec {
     std::vector<std::string> environment;
     SandboxPath directory;
     bool terminal = false;
+    /// Ctrl-Z on the terminal can stop it.
+    bool stoppable = false;
+    /// The numbers of the descriptors that it gets after the first three.
+    std::vector<int> pipes;
     /// `command` names one of the init's own file operations, and no program.
     bool builtin = false;
     std::uint32_t umask = 022;
 };
-BOOST_DESCRIBE_STRUCT(ProcessSpec, (), (command, environment, directory, terminal, builtin, umask))
+BOOST_DESCRIBE_STRUCT(ProcessSpec, (), (command, environment, directory, terminal, stoppable, pipes, builtin, umask))
 
 /// What a file counts for at least. An empty one still costs an inode, which no size counts.
 inline constexpr std::uint64_t leastBytesPerFile = 2048;

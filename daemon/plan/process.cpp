@@ -4,6 +4,7 @@
 #include "common/sys/error.hpp"
 #include "daemon/plan/missing.hpp"
 #include "daemon/plan/plan_builder.hpp"
+#include "daemon/plan/streams.hpp"
 
 #include <algorithm>
 #include <fmt/format.h>
@@ -95,7 +96,7 @@ void requireCommand(const CommandRequest& request) {
 void applyCommand(Plan& plan, const Policy& policy, const CommandRequest& request, bool byManifest) {
     ProcessSpec& process = plan.process;
     process.command = request.command;
-    process.terminal = request.terminal.has_value();
+    applyStreams(process, policy, request);
     if (request.terminal && !policy.process.environment.contains("TERM")) {
         setVariable(process, "TERM", request.terminal->type);
     }

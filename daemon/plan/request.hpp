@@ -26,8 +26,18 @@ BOOST_DESCRIBE_STRUCT(TerminalSize, (), (rows, columns))
 struct TerminalRequest : TerminalSize {
     /// The workload's TERM.
     std::string type = "xterm";
+    /// Ctrl-Z can stop the command itself. The caller is then told, and has to send it SIGCONT.
+    bool stoppable = false;
 };
-BOOST_DESCRIBE_STRUCT(TerminalRequest, (TerminalSize), (type))
+BOOST_DESCRIBE_STRUCT(TerminalRequest, (TerminalSize), (type, stoppable))
+
+/// A pipe that the command has beside its three streams.
+struct PipeRequest {
+    int descriptor = 0;
+    /// The command writes to it.
+    bool output = false;
+};
+BOOST_DESCRIBE_STRUCT(PipeRequest, (), (descriptor, output))
 
 struct MountRequest {
     MountMode mode = MountMode::ReadOnly;
@@ -68,9 +78,14 @@ struct CommandRequest {
     std::optional<std::string> stdin_;
     /// The call is answered once the command runs. The command outlives its client, and can be attached to.
     bool detach = false;
+    /// Its stderr is its stdout, so that the order of the two is kept.
+    bool mergeOutput = false;
+    /// Their other ends go to the caller after those of the three streams.
+    std::vector<PipeRequest> pipes;
 };
 BOOST_DESCRIBE_STRUCT(CommandRequest, (),
-                      (command, workdir, environment, callerEnvironment, timeoutSeconds, terminal, io, stdin_, detach))
+                      (command, workdir, environment, callerEnvironment, timeoutSeconds, terminal, io, stdin_, detach,
+                       mergeOutput, pipes))
 
 struct RunRequest : CommandRequest {
     /// An id or a file.

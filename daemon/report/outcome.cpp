@@ -163,7 +163,7 @@ void explainEnding(const Ending& ending, const DenialRules& filter, RunResult& r
     result.errors.insert(result.errors.end(), ending.failures.begin(), ending.failures.end());
     if (result.exitCode == 0 && !ending.failures.empty()) {
         result.exitCode = exitRefused;
-    } else if (result.exitCode == 0 && (recorded.stdoutTruncated || recorded.stderrTruncated)) {
+    } else if (result.exitCode == 0 && (recorded.stdoutTruncated || recorded.stderrTruncated || ending.pipeWasCut)) {
         result.exitCode = exitOutputCut;
     }
 }

@@ -35,6 +35,8 @@ struct Ending {
     /// As from wait(2). None if the workload went down with its sandbox.
     std::optional<int> waitStatus;
     bool timedOut = false;
+    /// One of its further pipes passed the limit on output.
+    bool pipeWasCut = false;
     /// Who or what ended it.
     std::optional<std::string> cancellation;
     /// The watched limit for which the daemon ended the sandbox.

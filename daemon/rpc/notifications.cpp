@@ -5,6 +5,7 @@ namespace sandboxd {
 
 template std::string notificationText(std::string_view, const rpc::RunStarted&);
 template std::string notificationText(std::string_view, const rpc::RunOutput&);
+template std::string notificationText(std::string_view, const rpc::RunStopped&);
 template std::string notificationText(std::string_view, const rpc::Event&);
 template std::string notificationText(std::string_view, const rpc::ServiceLog&);
 

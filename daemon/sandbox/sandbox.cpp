@@ -159,7 +159,7 @@ void Sandbox::end(std::string reason) {
     }
 }
 
-std::shared_ptr<JailedProcess> Sandbox::startProcess(const ProcessSpec& process, const std::array<Fd, 3>& streams) {
+std::shared_ptr<JailedProcess> Sandbox::startProcess(const ProcessSpec& process, std::span<const Fd> streams) {
     if (!isRunning()) {
         throw Error("the sandbox has ended");
     }

@@ -52,7 +52,7 @@ public:
     [[nodiscard]] bool passedLimit() const { return passedLimit_; }
 
     // For commands.
-    std::shared_ptr<JailedProcess> startProcess(const ProcessSpec& process, const std::array<Fd, 3>& streams);
+    std::shared_ptr<JailedProcess> startProcess(const ProcessSpec& process, std::span<const Fd> streams);
     /// Serves a listener for as long as the sandbox lives, and counts its denials here and for `command`.
     void serveDenials(Fd listener, std::weak_ptr<Recorder> command);
     /// While it is observing, a command's record gets what happens to the whole sandbox too.

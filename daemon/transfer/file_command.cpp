@@ -51,7 +51,7 @@ Task<FileOutcome> runFileCommand(const FileAccess& access, std::vector<std::stri
     bool cutOff = false;
     const bool started = co_await command->started();
     if (started) {
-        std::array<Fd, 3> ends = command->takeCallerEnds();
+        std::vector<Fd> ends = command->takeCallerEnds();
         reader.spawn(readComplaints(AsyncFd(access.context.loop, std::move(ends[2])), complaints));
         auto job = [&] { carry(std::move(ends[0]), std::move(ends[1]), *command->sandboxPlan()); };
         try {

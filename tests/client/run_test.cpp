@@ -50,11 +50,14 @@ TEST_CASE("run sends every option, and the command's words as they are") {
     params.erase("cwd");
     CHECK(params["caller"].contains("umask"));
     params.erase("caller");
-    CHECK(params == parseJson(R"({"set": [], "allow": [], "publishAs": [], "command": ["echo", "[a,b]", "", "--", {"hex": "ff"}], "policy": "dev",
+    CHECK(
+        params ==
+        parseJson(
+            R"({"set": [], "allow": [], "publishAs": [], "command": ["echo", "[a,b]", "", "--", {"hex": "ff"}], "policy": "dev",
         "mounts": [{"mode": "read-only", "host": "a", "inside": "/in"}, {"mode": "writable", "host": "b"},
                    {"mode": "overlay", "host": "c"}],
         "out": "o", "workdir": "sub", "environment": ["A=[1,2]", "TOKEN"], "publish": [80], "timeoutSeconds": 9,
-        "runtime": "unshare", "io": "descriptors", "learn": false, "detach": false})"));
+        "runtime": "unshare", "io": "descriptors", "learn": false, "detach": false, "mergeOutput": false, "pipes": []})"));
 }
 
 TEST_CASE("streams pass whole, even what is written after the result, and the exit code is the workload's") {

@@ -14,6 +14,7 @@
 #include <array>
 #include <csignal>
 #include <fcntl.h>
+#include <iterator>
 #include <malloc.h>
 #include <map>
 #include <poll.h>
@@ -82,16 +83,21 @@ private:
         for (int stream = 0; stream < standardStreams; ++stream) {
             checked(::dup2(message.descriptors.at(static_cast<std::size_t>(stream) + 1).get(), stream), "set a stream");
         }
+        std::vector<Fd> pipes(std::move_iterator(message.descriptors.begin() + 1 + standardStreams),
+                              std::move_iterator(message.descriptors.end()));
         // The listener needs a free descriptor below the workload's own limit.
         message.descriptors.clear();
-        const StartOutcome outcome =
-            process.builtin ? starter_.startBuiltin(process) : starter_.start(process, message.subject);
+        const StartOutcome outcome = process.builtin ? starter_.startBuiltin(process)
+                                                     : starter_.start(process, message.subject, std::move(pipes));
         // The numbers stay taken, by something harmless, so that nothing else is ever passed on under them.
         for (int stream = 0; stream < standardStreams; ++stream) {
             checked(::dup3(children_.get(), stream, O_CLOEXEC), "let go of a stream");
         }
         if (outcome.type == MessageType::Started) {
             groups_.emplace(message.subject, outcome.pid);
+        }
+        if (outcome.sessionLeader > 0) {
+            sessionLeaders_.emplace(outcome.sessionLeader, message.subject);
         }
         report(outcome.type, message.subject, outcome.error,
                outcome.listener ? std::vector{outcome.listener.get()} : std::vector<int>());
@@ -101,7 +107,12 @@ private:
         signalfd_siginfo ignored{};
         checked(::read(children_.get(), &ignored, sizeof ignored), "read SIGCHLD");
         int status = 0;
-        for (pid_t pid = 0; (pid = ::waitpid(-1, &status, WNOHANG | __WALL)) > 0;) {
+        for (pid_t pid = 0; (pid = ::waitpid(-1, &status, WNOHANG | WUNTRACED | __WALL)) > 0;) {
+            if (WIFSTOPPED(status)) {
+                passOnStop(pid);
+                continue;
+            }
+            sessionLeaders_.erase(pid);
             std::erase_if(groups_, [&](const auto& group) {
                 if (group.second == pid) {
                     report(MessageType::Exited, group.first, status);
@@ -111,10 +122,18 @@ private:
         }
     }
 
+    void passOnStop(pid_t stopped) {
+        if (const auto leader = sessionLeaders_.find(stopped); leader != sessionLeaders_.end()) {
+            ::kill(stopped, SIGCONT);
+            report(MessageType::Stopped, leader->second);
+        }
+    }
+
     Starter starter_;
     Fd children_;
     /// Each started process leads a group.
     std::map<std::uint32_t, pid_t> groups_;
+    std::map<pid_t, std::uint32_t> sessionLeaders_;
 };
 
 void runInit() {

@@ -30,7 +30,7 @@ struct Launcher {
 /// The sandbox holds no program, so this uses one of the init's own operations. Returns its exit code.
 Task<int> writeInto(Jail& jail, std::string path, std::string text) {
     const ProcessSpec write{.command = {"write", std::move(path)}, .builtin = true};
-    const auto process = jail.init().start(write, {memoryFile(text), memoryFile(""), memoryFile("")});
+    const auto process = jail.init().start(write, std::array{memoryFile(text), memoryFile(""), memoryFile("")});
     co_await process->ended.wait();
     co_return WEXITSTATUS(process->status.value());
 }
