@@ -156,17 +156,14 @@ TEST_CASE("a client that knows only lines can run, signal and batch") {
     CHECK_THROWS_WITH(client.call("run", {{"comand", {"true"}}}), has("comand") && has("-32602"));
 
     client.request(7, "run", {{"command", {"sleep", "600"}}});
-    Json runs;
-    REQUIRE(eventually([&] {
-        runs = daemon.call("daemon.status")["runs"];
-        return runs.size() == 1 && runs[0]["state"] == "running";
-    }));
-    daemon.call("run.signal", {{"id", runs[0]["runId"]}, {"signal", SIGTERM}});
+    const Json started = client.receive();
+    daemon.call("run.signal", {{"id", started["params"]["runId"]}, {"signal", SIGTERM}});
     CHECK(client.receive()["result"]["exitCode"] == 143);
 
     client.send(R"([{"jsonrpc":"2.0","id":1,"method":"run","params":{"command":["echo","hi"]}},)"
                 R"({"jsonrpc":"2.0","method":"daemon.status"}])");
     client.halfClose();
+    CHECK(client.receive()["method"] == "run.started");
     const Json answers = client.receive();
     REQUIRE(answers.size() == 1);
     CHECK(answers[0]["result"]["stdout"] == "hi\n");

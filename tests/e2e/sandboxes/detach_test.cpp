@@ -71,8 +71,8 @@ TEST_CASE_METHOD(AtTerminal, "vim is drawn again after its terminal was closed, 
     press("Escape");
     see("typed before");
     // More than is replayed, so that only a redraw can show the text.
-    type(":for i in range(3000) | echo repeat(i, 20) | redraw | endfor | echo \"over\" . \"flowed\"");
-    see("overflowed");
+    type(":for i in range(3000) | echo repeat(i, 20) | redraw | endfor | call writefile([], \"/tmp/flooded\")");
+    host("sandboxctl exec edit -- sh -c 'until test -e /tmp/flooded; do sleep 0.1; done'");
     host(tmux + "kill-window");
 
     type("sandboxctl attach edit; echo code $?");
