@@ -6,6 +6,7 @@
 #include <array>
 #include <fcntl.h>
 #include <sys/random.h>
+#include <tuple>
 #include <unistd.h>
 #include <vector>
 
@@ -45,7 +46,7 @@ std::vector<TreeNode> nodesOf(int parent, const std::string& name) {
 bool removeNodes(int parent, const std::string& top, const std::vector<TreeNode>& nodes) {
     for (const TreeNode& node : nodes) {
         if (node.isDirectory() && (node.status.st_mode & S_IWUSR) == 0) {
-            ::fchmodat(parent, (top + node.path).c_str(), S_IRWXU, 0);
+            std::ignore = ::fchmodat(parent, (top + node.path).c_str(), S_IRWXU, 0);
         }
     }
     for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
@@ -72,7 +73,7 @@ void restoreDirectories(int parent, const std::string& top, const std::vector<Tr
         if (node->isDirectory()) {
             const std::array times{node->status.st_atim, node->status.st_mtim};
             ::utimensat(parent, (top + node->path).c_str(), times.data(), 0);
-            ::fchmodat(parent, (top + node->path).c_str(), node->status.st_mode & ALLPERMS, 0);
+            std::ignore = ::fchmodat(parent, (top + node->path).c_str(), node->status.st_mode & ALLPERMS, 0);
         }
     }
 }
