@@ -28,7 +28,11 @@ public:
 
     void add(const std::string& patch) {
         constexpr std::size_t patchBytesPerPart = 64 << 10;
+        constexpr std::size_t maxWholePatchBytes = 32 << 20;
         part.patch = std::move(part.patch).value_or("") + patch;
+        if (!stream_ && part.patch->size() > maxWholePatchBytes) {
+            throw Error("the patch is larger than the limit of 32 MiB", "name fewer paths, or ask for \"stream\"");
+        }
         if (part.patch->size() >= patchBytesPerPart) {
             flush();
         }

@@ -182,7 +182,8 @@ private:
 
     bool hasRaced(const Change& change) {
         const auto& before = change.before;
-        if (history_.isInOtherDirectory(change.path, before.has_value())) {
+        const bool shown = before && layer_.shown.underlies(change.path, before->touched, change.copiedUp);
+        if (!shown && history_.isInOtherDirectory(change.path, before.has_value())) {
             return true;
         }
         if (const Change* earlier = scan_.earlier.findPending(scan_.number, change.path); earlier != nullptr) {
@@ -204,7 +205,7 @@ private:
         }
         // A directory's ctime moves with its entries, which answer for themselves.
         return before->touched >= scan_.since && !removesDirectory(before, change.after) && !wasCopiedUpLater(change) &&
-               !layer_.shown.underlies(change.path, before->touched, change.copiedUp);
+               !shown;
     }
 
     /// An edit in place shows through the overlay at once. A file that replaced another may never have been seen.

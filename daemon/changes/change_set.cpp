@@ -76,9 +76,10 @@ void ChangeSet::tally() {
     header.entries = changes.size();
     header.pendingFiles = header.pendingBytes = 0;
     std::set<std::size_t> overlays;
+    std::set<std::uint32_t> units; // each counts as one change
     for (const Change& change : changes) {
         if (change.isPending()) {
-            ++header.pendingFiles;
+            header.pendingFiles += !change.unit || units.insert(*change.unit).second ? 1 : 0;
             header.pendingBytes += storedBytes(change.after);
             overlays.insert(change.overlay);
         }

@@ -51,7 +51,7 @@ void ChangeStore::takeStock(const std::string& id) {
                         std::ranges::all_of(undo_->ofWorkspace(entry.key), isFinished);
     } else if (const auto older = readOlderHeader(workspace.folder().path())) {
         entry.note(*older);
-    } else if (std::filesystem::is_directory(root_ / id) && std::filesystem::is_empty(root_ / id)) {
+    } else if (workspace.folder().isUnused()) {
         removeLater(dispose(root_ / id));
         return;
     } else {

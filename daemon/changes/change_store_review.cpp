@@ -93,14 +93,15 @@ EditResult ChangeStore::discard(const std::string& id, const std::vector<HostPat
     if (pending) {
         EditPlan plan(pending->set, Dependencies::Purpose::Discard);
         plan.select(paths, claim.id());
-        result.done = 0;
+        const std::uint64_t before = pending->set.header.pendingFiles;
         for (std::size_t position = 0; position < plan.size(); ++position) {
             if (plan[position].status == Edit::Status::Wanted) {
                 pending->set.changes[position].state = ChangeState::Dropped;
-                ++result.done;
             }
         }
-        result.remaining = pending->set.header.pendingFiles - result.done;
+        pending->set.tally();
+        result.remaining = pending->set.header.pendingFiles;
+        result.done = before - result.remaining;
     }
     if (result.remaining > 0) {
         workspace.store(pending->set);

@@ -99,7 +99,9 @@ std::shared_ptr<Workspace> ChangeStore::handOut(Claim& claim, Progress& progress
         const auto& changes = pending->set.changes;
         manifest.since = nanosecondsNow();
         conform(workspace, pending->set, progress);
-        if (std::ranges::none_of(changes, [](const Change& change) { return change.isPending() && change.unit; })) {
+        // An older sandboxd took no git baseline, and one taken now would pass the host's work off as undone.
+        if (!pending->set.header.digest.empty() &&
+            std::ranges::none_of(changes, [](const Change& change) { return change.isPending() && change.unit; })) {
             manifest.gitSince = 0;
         }
     }

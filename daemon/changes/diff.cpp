@@ -4,6 +4,7 @@
 #include "daemon/git/git_ignore.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace sandboxd::files {
 namespace {
@@ -205,12 +206,14 @@ ReviewedChange PlanDescription::of(std::size_t position) const {
 }
 
 void PlanDescription::addTo(EditResult& result) const {
+    std::set<std::uint32_t> units;
     for (std::size_t position = 0; position < plan_.size(); ++position) {
         const Edit::Status status = plan_[position].status;
         if (status == Edit::Status::Held || status == Edit::Status::Refused) {
             (status == Edit::Status::Held ? result.held : result.refused).push_back(of(position));
         } else if (status != Edit::Status::Unselected) {
-            ++result.done;
+            const auto unit = plan_.set().changes[position].unit;
+            result.done += !unit || units.insert(*unit).second ? 1 : 0;
         }
     }
 }

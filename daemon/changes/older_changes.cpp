@@ -36,7 +36,7 @@ struct OlderHeader {
 BOOST_DESCRIBE_STRUCT(OlderHeader, (), (version, summary, draft, notices))
 
 ChangeHeader upgradedHeader(const OlderHeader& older, const HostPath& folder) {
-    ChangeHeader header{.workspace = {.key = folder.filename(), .mounts = 1},
+    ChangeHeader header{.workspace = {.key = folder.filename(), .mounts = 1, .gitSince = 1},
                         .timestamp = older.summary.timestamp,
                         .notices = older.notices,
                         .pendingFiles = older.summary.files,

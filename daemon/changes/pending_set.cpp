@@ -9,6 +9,7 @@
 #include "daemon/changes/flagging.hpp"
 #include "daemon/changes/renames.hpp"
 #include "daemon/tree/contents.hpp"
+#include "daemon/tree/tree.hpp"
 
 #include <algorithm>
 #include <cerrno>
@@ -138,6 +139,9 @@ void flagDependents(ChangeSet& set) {
 }
 
 void addOverlay(PendingSet& pending, const OverlayScan& scan) {
+    if (!scan.layer.baseline && listTree(scan.layer.files.get(), {.owner = scan.owner, .limit = 1}).nodes.empty()) {
+        return; // so the host's directory need not even exist any more
+    }
     ScannedOverlay scanned = scanOverlay(scan);
     assignUnits(pending, scanned, scan);
     auto& changes = scanned.changes;

@@ -141,7 +141,8 @@ std::function<void()> syncingOf(const PendingSet& pending) {
             const int layer = layers->at(overlay).get();
             if (paths.size() > maxSingleChanges) {
                 syncer.addFileSystemOf(layer);
-            } else if (const auto node = nodeAt(layer, path); node && node->kind != FileKind::Special) {
+            } else if (const auto node = nodeAt(layer, path);
+                       isA(node, FileKind::File) || isA(node, FileKind::Directory)) {
                 syncer.add(openBeneath(layer, path, O_PATH).get());
             }
         }

@@ -6,6 +6,8 @@
 #include "daemon/tree/whole_tree.hpp"
 #include "daemon/workspace/json_lines.hpp"
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
 #include <chrono>
 #include <cstdio>
@@ -25,6 +27,12 @@ const std::string& currentBoot() {
         return id;
     }();
     return boot;
+}
+
+bool WorkspaceFolder::isUnused() const {
+    const auto exists = [](const HostPath& path) { return ::access(path.c_str(), F_OK) == 0 || errno != ENOENT; };
+    return std::ranges::none_of(std::array{path_ / "workspace", path_ / "index", scratch(), overlay(0) / "files"},
+                                exists);
 }
 
 WorkspaceManifest WorkspaceFolder::readManifest() const {

@@ -61,6 +61,8 @@ public:
     explicit WorkspaceFolder(HostPath path) : path_(std::move(path)) {}
 
     [[nodiscard]] const HostPath& path() const { return path_; }
+    /// It has no manifest, and nothing that a workload or an older sandboxd could have written.
+    [[nodiscard]] bool isUnused() const;
     [[nodiscard]] WorkspaceManifest readManifest() const;
     void writeManifest(const WorkspaceManifest& manifest) const;
 

@@ -147,3 +147,12 @@ TEST_CASE("a workspace is locked for as long as its mount's descriptor is open")
     run.save();
     CHECK(succeeds(run.state(), tryLock));
 }
+
+TEST_CASE("a run that wrote nothing leaves nothing, even if its directory or the daemon went at its start") {
+    SKIP_UNLESS(overlaysMount(), "no overlay can be mounted in a user namespace here");
+    OverlayRun run({.real = true}, "");
+    run.onHost("rmdir ../host; mkdir -p ../state/changes/early/overlays/0; touch ../state/changes/early/lock");
+    run.save();
+    run.restart();
+    CHECK(std::filesystem::is_empty(run.state() / "changes"));
+}

@@ -33,6 +33,7 @@ TEST_CASE_METHOD(Reviewer, "what a run under dev wrote and committed outlives a 
     live.readUntil("ready\n");
     daemon.kill();
     daemon.start();
+    CHECK(pending().at(0).at("files") == 2); // the commit counts as one
     host("sandboxctl changes apply last");
     CHECK(host("cat work; git log -1 --format=%s; git status --porcelain") == "precious\nwork\n");
 }
