@@ -77,17 +77,18 @@ class Rig(contextlib.ExitStack):
         self.callback(process.terminate)
         return process
 
-    def daemon(self, name: str, *flags: str, systemd: bool = False) -> Daemon:
+    def daemon(self, name: str, *flags: str, systemd: bool = False, prefix: Path | None = None) -> Daemon:
+        prefix = prefix or self.prefix
         home = self.folder(name)
         environment = {"HOME": str(home), "PATH": os.environ["PATH"], "XDG_RUNTIME_DIR": str(home)}
         if systemd:
             environment["XDG_RUNTIME_DIR"] = os.environ["XDG_RUNTIME_DIR"]
         path = str(home / "control.sock")
-        process = self.background([str(self.prefix / "bin/sandboxd"), "--socket", path, "--log-level", "warn",
+        process = self.background([str(prefix / "bin/sandboxd"), "--socket", path, "--log-level", "warn",
                                    "--ready-fd", "1", *flags], env=environment, stdout=subprocess.PIPE)
         if not process.stdout or not process.stdout.read(1):
             raise SystemExit("the daemon did not start")
-        return Daemon([str(self.prefix / "bin/sandboxctl"), "--socket", path], process)
+        return Daemon([str(prefix / "bin/sandboxctl"), "--socket", path], process)
 
     def bubblewrap(self, daemon: Daemon) -> list[str]:
         """Bare bubblewrap with the namespaces and the mounts of the default policy."""

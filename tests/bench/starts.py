@@ -1,8 +1,10 @@
 """What a sandbox costs to start, and to work in."""
 
 import glob
+import os
 import subprocess
 from functools import partial
+from pathlib import Path
 
 from rig import Rig, interleave, program, report, timed, wait_until
 
@@ -20,6 +22,23 @@ def single(rig: Rig) -> None:
                 "no sandbox": [program("true")]}
     samples = interleave(rig.count(200), 0.03, {name: partial(timed, words) for name, words in commands.items()})
     report("one `true`", "ms", samples, BARE)
+
+
+def previous(rig: Rig) -> None:
+    """`default` against another build of sandboxd, in an empty project and in one of 5,000 directories."""
+    if "SANDBOXD_PREVIOUS" not in os.environ:
+        print("\nprevious: left out, since SANDBOXD_PREVIOUS names no other build")
+        return
+    older = Path(os.environ["SANDBOXD_PREVIOUS"])
+    for size, packages in (("empty", 0), ("large", 1000)):
+        for number in range(packages * 4):
+            (rig.project / f"node_modules/{number // 4}/{number % 4}").mkdir(parents=True)
+        for kind, flags in (("prepared", []), ("cold", ["--pool-size", "0"])):
+            daemons = {"previous": rig.daemon(f"old-{size}-{kind}", *flags, prefix=older),
+                       "this": rig.daemon(f"new-{size}-{kind}", *flags)}
+            samples = interleave(rig.count(200), 0.03, {name: partial(timed, daemon.run("--", "true"))
+                                                        for name, daemon in daemons.items()})
+            report(f"one `true`, {kind}, {size} project", "ms", samples, "previous")
 
 
 def scoped(rig: Rig) -> None:
