@@ -6,6 +6,7 @@
 #include "daemon/git/git_files.hpp"
 #include "daemon/git/git_guard.hpp"
 #include "daemon/git/git_kinds.hpp"
+#include "daemon/git/git_outside.hpp"
 #include "daemon/git/project_search.hpp"
 #include "daemon/git/unknown_files.hpp"
 #include "daemon/tree/contents.hpp"
@@ -53,6 +54,12 @@ bool isAmong(const HostPath& path, const std::vector<HostPath>& paths) {
     return std::ranges::find(paths, path) != paths.end();
 }
 
+/// In a bare repository that holds the project: the project itself, or a neighbour that the workload cannot reach.
+bool isUsersDirectory(const HostPath& project, const HostPath& repository, const std::string& inside) {
+    return isWithin(project.native(), repository.native()) && inside.find('/') == std::string::npos &&
+           !isGitsOwnName(inside);
+}
+
 /// A linked worktree's git directory is searched as part of its repository's.
 std::vector<HostPath> repositoriesOf(const GitLayout& layout) {
     auto directories = layout.guarded;
@@ -86,7 +93,7 @@ AuditNote surveyBeforeRun(const HostPath& project, const GitLayout& layout) {
         if (const Fd open(::open(directory.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC)); open) {
             visitUnknownGitFiles(open.get(), Owner::Host, [&](const std::string& path, const Node& node) {
                 note.seen[directory / path] = Sighting::of(node);
-                return !isAmong(directory / path, layout.readOnly);
+                return !isAmong(directory / path, layout.readOnly) && !isUsersDirectory(project, directory, path);
             });
         }
     }
@@ -201,7 +208,7 @@ private:
             }
             const Reached found{openParent(root.get(), inside), path, node};
             if (isAsSeen(found)) {
-                return true;
+                return !isUsersDirectory(note_.project, directory, inside);
             }
             const GitFileKind kind = gitFileKind(inside);
             if (node.kind == FileKind::File && kind != GitFileKind::Unknown && kind != GitFileKind::Commands) {

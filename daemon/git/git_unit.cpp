@@ -165,7 +165,8 @@ std::optional<std::string> flaggedPathIn(const GitMergeReply& reply, const HostP
     for (const auto& top : worktreesOf(directory)) {
         std::ranges::move(pathsObeyedByGit(top), std::back_inserter(obeyed));
         for (const auto& path : guarded) {
-            if (isWithin(path.native(), top.native())) {
+            // One that is hidden whole is only another worktree in a bare repository.
+            if (path != top && isWithin(path.native(), top.native())) {
                 sensitive.emplace_back(pathBelow(path.native(), top.native()));
             }
         }

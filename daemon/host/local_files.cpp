@@ -3,6 +3,7 @@
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
 #include "daemon/git/git_guard.hpp"
+#include "daemon/git/git_outside.hpp"
 #include "daemon/host/git_queries.hpp"
 #include "daemon/host/pattern_search.hpp"
 #include "daemon/relay/sockets.hpp"
@@ -143,7 +144,12 @@ std::vector<HostMount> LocalFiles::mounts() {
 
 Repository LocalFiles::repository(const HostPath& project) {
     files::GitLayout layout = files::findGitLayout(project);
-    return {std::move(layout.outside), std::move(layout.readOnly), std::move(layout.notices), findAlternates(project)};
+    std::vector<HostPath> neighbours;
+    for (const HostPath& directory : layout.outside) {
+        std::ranges::move(files::neighboursWithin(directory, project), std::back_inserter(neighbours));
+    }
+    return {std::move(layout.outside), std::move(layout.readOnly), std::move(layout.notices), findAlternates(project),
+            std::move(neighbours)};
 }
 
 std::optional<GitDirectory> LocalFiles::gitDirectory(const HostPath& workTree) {

@@ -203,7 +203,7 @@ void guardProject(PlanBuilder& builder, const HostPath& project, Guards& guards)
         guards.keepApart(hidden.file, true);
         guards.hide(hidden);
     }
-    for (const HostPath& path : neighboursOfProject(builder)) {
+    for (const HostPath& path : builder.repository.neighbours) {
         guards.hide({builder.files.inspect(path), StandIn()});
     }
     const auto isGit = [](const std::string& name) { return name == ".git" || name.starts_with(".git/"); };

@@ -82,6 +82,8 @@ struct Repository {
     std::vector<std::string> notices;
     /// The other repositories' objects that it borrows, as it spells them.
     std::vector<HostPath> alternates;
+    /// What else than git's files comes in with a bare repository that holds the project.
+    std::vector<HostPath> neighbours;
 };
 
 /// Both resolved.

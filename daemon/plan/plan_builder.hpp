@@ -72,8 +72,6 @@ inline SandboxPath manifestDirectoryInside(const Job& job) {
 std::optional<HostFile> findProject(PlanBuilder& builder);
 /// What `hide` or `protect` names: from the project's top, and from the caller's directory where that lies deeper.
 std::vector<HostPath> pathsInProject(const PlanBuilder& builder, const std::vector<std::string>& names);
-/// What else than git's files comes in with a bare repository that holds the project.
-std::vector<HostPath> neighboursOfProject(const PlanBuilder& builder);
 
 /// The sandbox has its own there.
 bool isReserved(const SandboxPath& path);

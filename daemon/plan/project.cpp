@@ -4,18 +4,10 @@
 #include "daemon/plan/plan_builder.hpp"
 #include "daemon/plan/planned_root.hpp"
 
-#include <array>
 #include <fmt/format.h>
 
 namespace sandboxd {
 namespace {
-
-constexpr std::size_t maxGitDirectoryEntries = 4096;
-
-constexpr std::array gitsOwnNames{"HEAD",        "FETCH_HEAD", "ORIG_HEAD",   "branches", "config",   "config.worktree",
-                                  "description", "hooks",      "index",       "info",     "lfs",      "logs",
-                                  "modules",     "objects",    "packed-refs", "refs",     "reftable", "rr-cache",
-                                  "shallow",     "worktrees"};
 
 /// The top of the work tree around `directory`, by the name ".git" alone.
 std::optional<HostFile> workTreeAround(const PlanBuilder& builder, const HostPath& directory) {
@@ -93,23 +85,6 @@ std::vector<HostPath> pathsInProject(const PlanBuilder& builder, const std::vect
         }
     }
     return paths;
-}
-
-std::vector<HostPath> neighboursOfProject(const PlanBuilder& builder) {
-    std::vector<HostPath> neighbours;
-    for (const HostPath& repository : builder.repository.outside) {
-        for (HostPath inner = *builder.project; inner != repository && isWithin(inner.native(), repository.native());
-             inner = inner.parent_path()) {
-            const HostPath outer = inner.parent_path();
-            for (const DirectoryEntry& entry : builder.files.list(outer, maxGitDirectoryEntries)) {
-                if (outer / entry.name != inner && entry.kind != FileKind::Link &&
-                    (outer != repository || std::ranges::count(gitsOwnNames, entry.name) == 0)) {
-                    neighbours.push_back(outer / entry.name);
-                }
-            }
-        }
-    }
-    return neighbours;
 }
 
 void planStartingDirectory(PlanBuilder& builder) {

@@ -90,15 +90,16 @@ TEST_CASE_METHOD(Scene, "a profile denies its calls, allow lifts one, and deny w
     CHECK(isDenied(sh("syscalls: {allow: [ptrace], deny: [ptrace]}", calling(SYS_ptrace))));
 }
 
-TEST_CASE_METHOD(Scene, "denials are counted in one entry, and summed up only when the run fails") {
+TEST_CASE_METHOD(Scene, "denials are counted in one entry, and told with the flag that allows them") {
     const Outcome failed = sh("", calling(SYS_ptrace, "range(5000)"));
     const Json violations = evidence().at("violations");
     REQUIRE(violations.size() == 1);
     CHECK(violations.at(0).at("target") == "ptrace");
     CHECK(violations.at(0).at("count") == 5000);
-    CHECK_THAT(failed.err, has("allow: [ptrace]"));
+    CHECK_THAT(failed.err, has("--set syscalls.allow+=ptrace"));
+    CHECK(violations.at(0).at("allowWith") == "syscalls: {allow: [ptrace]}");
 
-    CHECK_THAT(sh("", '(' + calling(SYS_ptrace) + "); true").err, !has("ptrace"));
+    CHECK_THAT(sh("", '(' + calling(SYS_ptrace) + "); true").err, has("succeeded, but was refused the call ptrace"));
     CHECK(evidence().at("violations").size() == 1);
 }
 

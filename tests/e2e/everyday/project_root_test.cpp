@@ -29,6 +29,21 @@ TEST_CASE("git works in a worktree of a bare repository, whose other worktrees s
                       "cat ../../other/note 2>/dev/null; true'") == "second\nfirst\n");
 }
 
+TEST_CASE("work in a worktree within its bare repository reaches the host, and git's own files stay guarded") {
+    const DevUser user;
+    const std::string place = GENERATE("~/bare.git", "~/bare.git/trees");
+    user.host("git clone -q --bare . ~/bare.git; cd ~/bare.git; git worktree add -q " + place +
+              "/main main;"
+              "git worktree add -q " +
+              place + "/other");
+    CHECK(user.output("cd " + place + R"sh(/main
+        dev sh -c 'echo two >src/a.txt; git commit -qam second'; sandboxctl changes apply last >&2
+        sandboxctl run -p coding-agent -- sh -ec 'echo 3 >src/a.txt; touch new; git add -A; git commit -qm third
+            cd "$(git rev-parse --git-common-dir)"; mkdir remotes; touch hooks/post-commit || true'
+        git log --format=%s; git status --porcelain; git -C ../other status --porcelain
+        test ! -e ~/bare.git/remotes; test ! -e ~/bare.git/hooks/post-commit)sh") == "third\nsecond\nfirst\n");
+}
+
 TEST_CASE("a work tree that is the home directory does not count") {
     const DevUser user;
     user.host("git init -q ~; mkdir ~/notes; echo private >~/diary");
