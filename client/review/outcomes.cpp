@@ -45,9 +45,15 @@ void showOutcome(const rpc::ChangesApplied& result) {
                         counted(result.held.size(), "flagged change"), result.runId));
     }
     if (!result.refused.empty()) {
-        sayError(fmt::format("refused {}; to replace a file that changed on the host: sandboxctl changes apply "
-                             "--overwrite {} PATH",
-                             counted(result.refused.size(), "change"), result.runId));
+        // --overwrite never replaces a part of a git directory.
+        const bool onlyGit = std::ranges::all_of(
+            result.refused, [](const rpc::ChangedPath& change) { return change.inRepository.value_or(false); });
+        sayError(onlyGit ? "refused the changes to git, which stay pending; once the conflict above is gone, run: "
+                           "sandboxctl changes apply " +
+                               result.runId
+                         : fmt::format("refused {}; to replace a file that changed on the host: sandboxctl changes "
+                                       "apply --overwrite {} PATH",
+                                       counted(result.refused.size(), "change"), result.runId));
     }
 }
 

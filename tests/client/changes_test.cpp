@@ -198,6 +198,15 @@ TEST_CASE_METHOD(WithChanges, "what could discard more than was meant is refused
     CHECK_THAT(review.err(), has("needs a terminal"));
 }
 
+TEST_CASE_METHOD(WithChanges, "a refused git directory is one line, and --overwrite is not offered for it") {
+    const Json why{{"conflict", "git is busy"}, {"inRepository", true}};
+    Client client(daemon, {"changes", "apply", "last"});
+    serve("changes.apply", {{"refused", {addedFile(".git/index", why), addedFile(".git/refs/heads/main", why)}}});
+    CHECK(client.wait() == 1);
+    CHECK_THAT(client.out(), has("  git      .git\n           conflict: git is busy\nApplied"));
+    CHECK_THAT(client.err(), has("stay pending") && !has("--overwrite"));
+}
+
 TEST_CASE_METHOD(WithChanges, "undo names what it left applied, and exits 1") {
     Client client(daemon, {"changes", "undo", "last"});
     serve("changes.undo", {{"runId", "r1"},

@@ -117,9 +117,10 @@ TEST_CASE("every command and option is in --help, in sandboxctl(1) and in comple
 }
 
 TEST_CASE("the page of commands names every command") {
-    const std::string page = readFile(sourceRoot() / "docs/commands.md");
+    const std::string page = between(readFile(sourceRoot() / "docs/commands.md"), "| command |", "\n\n");
     for (const auto& [path, command] : everyCommand()) {
-        CHECK_THAT(between(page, "| `" + path.front(), "\n") + path.front(), has(path.back()));
+        CAPTURE(path);
+        CHECK_THAT(between(page, "`" + path.front(), " | ") + path.front(), has(path.back()));
     }
 }
 

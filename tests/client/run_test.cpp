@@ -168,7 +168,8 @@ TEST_CASE("SIGTSTP stops the workload for no longer than the client") {
 TEST_CASE("-t sends the size, follows it, and restores the terminal however the run ends") {
     const PseudoTerminal pty;
     StartedRun run({"run", "-t", "--", "x"}, {.in = pty.slave.get()});
-    CHECK(run.request["params"]["terminal"] == Json{{"rows", 33}, {"columns", 111}, {"type", "vt100"}});
+    CHECK(run.request["params"]["terminal"] ==
+          Json{{"rows", 33}, {"columns", 111}, {"type", "vt100"}, {"stoppable", false}});
     CHECK(run.daemon.next()["method"] == "run.resize");
     CHECK(pty.isRaw());
 
