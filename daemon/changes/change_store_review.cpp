@@ -198,10 +198,10 @@ EditResult ChangeStore::undo(const std::string& id, Progress& progress) {
     editOrTidy(
         [&] {
             for (const UndoRecord& record : records) {
-                PendingSet pending = load(claim, progress);
+                load(claim, progress);
                 claim.entry.settled = false;
                 if (std::filesystem::exists(record.folder)) { // tidying up may have found that it applied nothing
-                    undoApply(record, workspace, pending, *undo_, result, progress);
+                    undoApply(record, workspace, stateDirectory_, *undo_, result, progress);
                 }
             }
             result.remaining = load(claim, Progress::unwatched()).set.header.pendingFiles;

@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <fcntl.h>
+#include <set>
 #include <unistd.h>
 
 namespace sandboxd::files {
@@ -17,29 +18,27 @@ namespace {
 
 class Undo {
 public:
-    Undo(const UndoRecord& record, const StoredWorkspace& workspace, PendingSet& pending, Progress& progress)
+    Undo(const UndoRecord& record, const StoredWorkspace& workspace, const HostPath& stateDirectory, Progress& progress)
         : record_(record),
           workspace_(workspace),
-          pending_(pending),
+          stateDirectory_(stateDirectory),
           progress_(progress),
-          noted_(readIndex(record.folder)),
-          plan_(noted_, Dependencies::Purpose::Undo) {}
+          noted_(readIndex(record.folder)) {}
 
     /// False if some of the apply is still in effect.
     bool run(EditResult& result) {
-        plan_.select({}, pending_.id);
-        plan_.assess({}, progress_);
-        record_.setStep(UndoRecord::Step::Undoing);
-        restoreHost();
-        PlanDescription(plan_).addTo(result);
+        undoOnHost(result);
+        // Read only now, so that two sets and a plan are never in memory together.
+        set_ = readIndex(workspace_.folder().path());
+        set_.header.workspace = workspace_.folder().readManifest();
         makePending();
-        if (!plan_.anyIs(Edit::Status::Refused)) {
-            return true;
-        }
-        for (std::size_t position = 0; position < plan_.size(); ++position) {
-            if (isUndone(position)) {
+        for (std::size_t position = 0; position < undone_.size(); ++position) {
+            if (undone_[position]) {
                 noted_.changes[position].state = ChangeState::Dropped;
             }
+        }
+        if (std::ranges::count(noted_.changes, ChangeState::Applied, &Change::state) == 0) {
+            return true;
         }
         writeIndex(record_.folder, noted_);
         record_.setStep(UndoRecord::Step::Finished);
@@ -47,26 +46,35 @@ public:
     }
 
 private:
-    [[nodiscard]] bool isUndone(std::size_t position) const {
-        return plan_[position].status == Edit::Status::Made || plan_[position].status == Edit::Status::Needless;
+    void undoOnHost(EditResult& result) {
+        EditPlan plan(noted_, Dependencies::Purpose::Undo);
+        plan.select({}, record_.owner);
+        plan.assess({}, progress_);
+        record_.setStep(UndoRecord::Step::Undoing);
+        restoreHost(plan);
+        PlanDescription(plan).addTo(result);
+        for (std::size_t position = 0; position < plan.size(); ++position) {
+            undone_.push_back(plan[position].status == Edit::Status::Made ||
+                              plan[position].status == Edit::Status::Needless);
+        }
     }
 
-    void restoreHost() {
+    void restoreHost(EditPlan& plan) {
         const Fd kept = openFile(record_.folder / "kept", O_PATH | O_DIRECTORY);
-        HostEdit host(plan_, record_.draft(), progress_);
+        HostEdit host(plan, record_.draft(), progress_);
         host.stage([&](std::size_t position, int holder, const std::string& name) {
             restoreFile(kept.get(), position, holder, name, host.syncer());
         });
         host.sync();
         progress_.check();
-        for (const auto& [number, parts] : plan_.units()) {
+        for (const auto& [number, parts] : plan.units()) {
             try {
-                undoGit(pending_.stateDirectory, record_.gitUndoFile(number));
+                undoGit(stateDirectory_, record_.gitUndoFile(number));
                 for (const std::size_t position : parts) {
-                    plan_[position].status = Edit::Status::Made;
+                    plan[position].status = Edit::Status::Made;
                 }
             } catch (const Error& error) {
-                plan_.refuse(parts.front(), error.what());
+                plan.refuse(parts.front(), error.what());
             }
         }
         host.commit();
@@ -89,21 +97,20 @@ private:
     }
 
     void makePending() {
-        ChangeSet& set = pending_.set;
         const Fd lock = workspace_.folder().lock();
-        HostDirectories hosts(set, false);
+        HostDirectories hosts(set_, false);
         std::vector<Change> returned;
-        for (std::size_t position = 0; position < plan_.size(); ++position) {
-            if (isUndone(position)) {
+        for (std::size_t position = 0; position < undone_.size(); ++position) {
+            if (undone_[position]) {
                 makePending(noted_.changes[position], hosts, returned);
             }
         }
         editors_.clear();
-        std::ranges::move(returned, std::back_inserter(set.changes));
-        set.sort();
-        for (Change& change : set.changes) { // a directory that was made again is another one
+        std::ranges::move(returned, std::back_inserter(set_.changes));
+        set_.sort();
+        for (Change& change : set_.changes) { // a directory that was made again is another one
             const auto parent = noted_.positionOf(change.overlay, parentOf(change.path));
-            if (change.isPending() && parent && isUndone(*parent)) {
+            if (change.isPending() && parent && undone_[*parent]) {
                 hosts.of(change.overlay).holderOf(change.path);
                 change.holderInode = hosts.of(change.overlay).holderInode();
             }
@@ -111,18 +118,17 @@ private:
         if (outdated_) {
             prepareRescan();
         }
-        workspace_.store(set);
+        workspace_.store(set_);
     }
 
     void makePending(const Change& undone, HostDirectories& hosts, std::vector<Change>& returned) {
-        ChangeSet& set = pending_.set;
-        const auto position = set.positionOf(undone.overlay, undone.path);
-        Change* change = position ? &set.changes[*position] : &returned.emplace_back(undone);
+        const auto position = set_.positionOf(undone.overlay, undone.path);
+        Change* change = position ? &set_.changes[*position] : &returned.emplace_back(undone);
         // Otherwise the workspace has been mounted since, and its changes are found anew.
-        const bool sameMount = position && set.header.digest == noted_.header.digest;
+        const bool sameMount = position && set_.header.digest == noted_.header.digest;
         outdated_ = outdated_ || !sameMount;
         const bool superseded = position && change->isPending();
-        if (!superseded && undone.after && set.isReplacedAbove(undone.overlay, undone.path)) {
+        if (!superseded && undone.after && set_.isReplacedAbove(undone.overlay, undone.path)) {
             change->state = ChangeState::Dropped;
             return;
         }
@@ -131,7 +137,8 @@ private:
             change->unit.reset();
         }
         if (!superseded && ::access(record_.appliedFile(undone).c_str(), F_OK) == 0) {
-            auto& editor = editors_.try_emplace(undone.overlay, workspace_.folder(), set, undone.overlay).first->second;
+            auto& editor =
+                editors_.try_emplace(undone.overlay, workspace_.folder(), set_, undone.overlay).first->second;
             checked(::renameat(AT_FDCWD, record_.appliedFile(undone).c_str(), editor.makeRoomFor(undone.path),
                                leafOf(undone.path).c_str()),
                     "store", undone.path);
@@ -147,34 +154,38 @@ private:
 
     /// The next reader conforms the layers to the index, and then finds their changes anew.
     void prepareRescan() {
-        WorkspaceManifest& manifest = pending_.set.header.workspace;
+        WorkspaceManifest& manifest = set_.header.workspace;
         manifest.since = nanosecondsNow();
-        for (const auto& [number, parts] : plan_.units()) {
-            if (const std::size_t overlay = noted_.header.units[number].overlay; isUndone(parts.front())) {
+        std::set<std::size_t> overlays;
+        for (std::size_t position = 0; position < undone_.size(); ++position) {
+            const std::size_t overlay = noted_.changes[position].overlay;
+            if (undone_[position] && noted_.changes[position].unit && overlays.insert(overlay).second) {
                 ensureOwnDirectory(workspace_.folder().overlay(overlay));
                 GitBaseline::load(record_.gitBaseline(overlay)).save(workspace_.folder().gitBaseline(overlay));
                 manifest.gitSince = noted_.header.workspace.gitSince;
             }
         }
         workspace_.folder().writeManifest(manifest);
-        pending_.set.header.merged = true;
+        set_.header.merged = true;
     }
 
     const UndoRecord& record_;
     const StoredWorkspace& workspace_;
-    PendingSet& pending_;
+    const HostPath& stateDirectory_;
     Progress& progress_;
     ChangeSet noted_;
-    EditPlan plan_;
+    std::vector<bool> undone_;
+    /// The workspace's.
+    ChangeSet set_;
     std::map<std::size_t, LayerEditor> editors_;
     bool outdated_ = false;
 };
 
 } // namespace
 
-void undoApply(const UndoRecord& record, const StoredWorkspace& workspace, PendingSet& pending, UndoLog& log,
+void undoApply(const UndoRecord& record, const StoredWorkspace& workspace, const HostPath& stateDirectory, UndoLog& log,
                EditResult& result, Progress& progress) {
-    if (Undo(record, workspace, pending, progress).run(result)) {
+    if (Undo(record, workspace, stateDirectory, progress).run(result)) {
         log.remove(record);
     }
 }

@@ -6,9 +6,9 @@
 
 namespace sandboxd::files {
 
-/// Puts back what one apply replaced, and makes its changes pending again in `workspace`, whose index is `pending`.
+/// Puts back what one apply replaced, and makes its changes pending again in `workspace`, whose index is current.
 /// What it refuses stays in the record. Repeating it after an interruption finishes the work.
-void undoApply(const UndoRecord& record, const StoredWorkspace& workspace, PendingSet& pending, UndoLog& log,
+void undoApply(const UndoRecord& record, const StoredWorkspace& workspace, const HostPath& stateDirectory, UndoLog& log,
                EditResult& result, Progress& progress);
 
 } // namespace sandboxd::files

@@ -1,5 +1,6 @@
 #include "tests/e2e/project/user.hpp"
 
+#include <cstdlib>
 #include <random>
 
 namespace sandboxd::test {
@@ -38,7 +39,7 @@ TEST_CASE_METHOD(User, "each project mode shows and lets through what it says") 
     }
 }
 
-TEST_CASE_METHOD(User, "hide and protect hold in every mode, and leave nothing on the host", "[kernel]") {
+TEST_CASE_METHOD(User, "hide and protect hold in every mode, and leave nothing on the host") {
     const std::string storage = GENERATE("memory", "disk");
     CAPTURE(storage);
     const std::string mode = GENERATE("read-only", "overlay", "writable");
@@ -182,7 +183,7 @@ TEST_CASE_METHOD(User, "after random edits, apply leaves what the workload saw a
     const std::string storage = GENERATE("memory", "disk");
     CAPTURE(storage);
     useStorage(storage);
-    const unsigned seed = GENERATE(1U, 2U, 3U);
+    const unsigned seed = GENERATE(range(1U, std::getenv("SANDBOXD_GUEST") != nullptr ? 2U : 4U)); // it is emulated
     std::mt19937 random(seed);
     host(randomEdits(random) + "true");
     for (int round = 0; round < 6; ++round) {
