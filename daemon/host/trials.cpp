@@ -32,7 +32,7 @@ Finding namespaceFinding(const Jail& jail) {
             .name = "namespace-limit", .works = true, .mechanism = "a sandbox can make 128 namespaces of each kind"};
     }
     return {.name = "namespace-limit",
-            .reason = *jail.uncapped(),
+            .reason = jail.uncapped(),
             .remedy = "in a container, make /proc/sys writable; else one sandbox can use up the user's namespaces"};
 }
 

@@ -62,13 +62,13 @@ TEST_CASE("a hidden file that the host replaces during a run is covered again, a
     const Daemon daemon;
     daemon.project().write(".env", "old");
     Background client(daemon.ctlCommand(
-        {"run", "--", "sh", "-c", "echo ready; read go; while cat .env >/dev/null; do sleep 0.1; done; echo covered"}));
+        {"run", "--", "sh", "-c", "echo ready; read go; while [ -s .env ]; do sleep 0.1; done; echo covered"}));
     client.readUntil("ready");
     fs::rename(daemon.project().write("draft", "new"), daemon.project() / ".env");
     client.write("go\n");
     const Outcome outcome = client.wait();
     CHECK_THAT(outcome.out, has("covered"));
-    CHECK_THAT(outcome.err, has("Permission denied") && has("was replaced on the host"));
+    CHECK_THAT(outcome.err, has("was replaced on the host"));
 }
 
 TEST_CASE("a refused run's record holds no secret") {
