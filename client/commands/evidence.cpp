@@ -8,6 +8,7 @@
 #include "common/rpc/evidence_methods.hpp"
 #include "common/text/text.hpp"
 
+#include <algorithm>
 #include <fmt/format.h>
 
 namespace sandboxd::client {

@@ -6,6 +6,7 @@
 #include "client/output/table.hpp"
 #include "common/text/text.hpp"
 
+#include <algorithm>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 

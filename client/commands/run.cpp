@@ -9,6 +9,7 @@
 #include "client/streams/signals.hpp"
 #include "common/sys/file.hpp"
 
+#include <algorithm>
 #include <csignal>
 #include <fmt/format.h>
 #include <unistd.h>

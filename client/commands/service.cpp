@@ -5,6 +5,7 @@
 #include "client/commands/table.hpp"
 #include "common/sys/file.hpp"
 
+#include <algorithm>
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/trim.hpp>
 #include <fmt/format.h>

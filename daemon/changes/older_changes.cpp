@@ -8,6 +8,7 @@
 #include "daemon/tree/whole_tree.hpp"
 #include "daemon/workspace/json_lines.hpp"
 
+#include <algorithm>
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <set>

@@ -7,6 +7,7 @@
 #include "daemon/loop/workers.hpp"
 #include "daemon/plan/missing.hpp"
 
+#include <algorithm>
 #include <csignal>
 #include <fmt/format.h>
 
@@ -121,7 +122,9 @@ Task<> Command::awaitEnd() {
         co_await over_.wait();
     }
     if (grace_ > Clock::duration::zero()) {
-        signal(SIGTERM);
+        if (!signalled_) {
+            signal(SIGTERM);
+        }
         co_await process_->ended.waitFor(grace_);
     }
     running_ = false;
@@ -226,6 +229,12 @@ Task<> Command::flushOutput() {
     }
 }
 
+void Command::abandonOutput() {
+    if (ran_) {
+        console_->abandon();
+    }
+}
+
 // A program often deletes what it could not finish, so this is also looked at whenever it says something.
 void Command::noteFullWorkspace() {
     if (!workspaceFilled_ && sandbox_->jail()->isScratchFull()) {
@@ -293,6 +302,11 @@ void Command::cancel(std::string reason, Clock::duration grace) {
         grace_ = grace;
         over_.set();
     }
+}
+
+void Command::cancelSignalled(std::string reason, Clock::duration grace) {
+    signalled_ = true;
+    cancel(std::move(reason), grace);
 }
 
 RunInfo Command::info() const {

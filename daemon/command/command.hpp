@@ -48,6 +48,8 @@ public:
     void resize(TerminalSize size);
     /// Ends it: at once, or by SIGTERM and then, after `grace`, by force. `reason` goes into the record.
     void cancel(std::string reason, Clock::duration grace = {});
+    /// The same, for one that has had its SIGTERM along with the whole sandbox.
+    void cancelSignalled(std::string reason, Clock::duration grace);
 
     // The steps.
     /// Nothing will be prepared or started.
@@ -63,6 +65,8 @@ public:
     Task<> conclude(std::vector<std::string> failures);
     /// Waits until the caller has taken all output.
     Task<> flushOutput();
+    /// Ends the streams, whatever the caller has not taken.
+    void abandonOutput();
 
 private:
     Task<> start();
@@ -88,6 +92,7 @@ private:
     RunResult result_;
     Clock::time_point since_ = Clock::now();
     Clock::duration grace_{};
+    bool signalled_ = false;
     bool running_ = false;
     bool ran_ = false;
     bool stoppedOnRequest_ = false;

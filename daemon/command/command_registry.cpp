@@ -2,6 +2,7 @@
 
 #include "common/sys/error.hpp"
 
+#include <algorithm>
 #include <fmt/format.h>
 
 namespace sandboxd {
@@ -32,8 +33,21 @@ std::shared_ptr<Command> pick(const Commands& commands, const std::string& id) {
     return found;
 }
 
-Task<> flush(std::shared_ptr<Command> command) {
-    co_await command->flushOutput();
+/// Its reader gets the end of the streams even if the task is cancelled before it has begun.
+struct Unflushed {
+    explicit Unflushed(std::shared_ptr<Command> ended) : command(std::move(ended)) {}
+    Unflushed(Unflushed&&) = default;
+    ~Unflushed() {
+        if (command) {
+            command->abandonOutput();
+        }
+    }
+
+    std::shared_ptr<Command> command;
+};
+
+Task<> flush(Unflushed output) {
+    co_await output.command->flushOutput();
 }
 
 } // namespace
@@ -62,7 +76,7 @@ Task<> CommandRegistry::drive(std::list<std::shared_ptr<Command>>::iterator plac
     if (endedDetached_.size() > maxEndedDetached) {
         endedDetached_.pop_front();
     }
-    flushing_.spawn(flush(std::move(*place)));
+    flushing_.spawn(flush(Unflushed(std::move(*place))));
     live_.erase(place);
 }
 

@@ -184,6 +184,15 @@ std::vector<int> Console::cutPipes() const {
     return numbers;
 }
 
+void Console::abandon() {
+    for (auto& [number, pipe] : pipes_) {
+        pipe.abandon();
+    }
+    for (Stream& stream : streams_) {
+        stream.flow->abandon();
+    }
+}
+
 std::optional<std::string> Console::takeCaptured(std::size_t stream) {
     return std::move(streams_.at(stream).captured);
 }

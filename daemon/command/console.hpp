@@ -38,6 +38,8 @@ public:
     Task<std::vector<Fd>> finish(evidence::Result& result);
     /// Waits until the caller has taken all.
     Task<> flush();
+    /// For when that was cancelled.
+    void abandon();
 
     /// The numbers of the further pipes that passed the cap.
     [[nodiscard]] std::vector<int> cutPipes() const;

@@ -26,6 +26,8 @@ public:
     Task<std::uint64_t> settle();
     /// Delivers the rest, and shows the reader the end.
     Task<> flush();
+    /// Shows the reader the end, and loses the rest.
+    void abandon() { onward_.close(); }
 
     [[nodiscard]] std::uint64_t written() const { return written_; }
     [[nodiscard]] bool wasCut() const { return cap_ && written_ > *cap_; }

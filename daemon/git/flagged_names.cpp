@@ -28,6 +28,7 @@ constexpr auto flaggedNames = std::to_array<FlaggedName>({
     {".husky", obeyedByGit},
     {".pre-commit-config.yaml", obeyedByGit},
     {"hgrc", "Mercurial obeys it"},
+    {".sandboxd-rename-*", "a rename of a directory was cut short; this holds that directory's files"},
 
     // https://lefthook.dev/configuration
     {"lefthook?(-local).@(yml|yaml|toml|json|jsonc)", obeyedByGit},

@@ -12,6 +12,7 @@
 #include "daemon/git/git_tracked.hpp"
 #include "daemon/tree/node.hpp"
 
+#include <algorithm>
 #include <fcntl.h>
 #include <set>
 #include <sstream>

@@ -15,6 +15,7 @@ namespace {
 using jail::MessageType;
 
 constexpr auto socketPatience = std::chrono::seconds(10);
+constexpr auto finishPatience = std::chrono::seconds(20);
 
 template <typename Value>
 std::optional<Value> socketOption(int socket, int name) {
@@ -46,7 +47,7 @@ std::shared_ptr<JailedProcess> InitLink::start(const ProcessSpec& process, std::
     const Fd document = jail::writeDocument(process);
     std::vector<int> descriptors{document.get()};
     std::ranges::transform(streams, std::back_inserter(descriptors), &Fd::get);
-    if (isDead() || !channel_.send(MessageType::Start, started_, 0, descriptors)) {
+    if (killed_ || isDead() || !channel_.send(MessageType::Start, started_, 0, descriptors)) {
         throw Error("the sandbox has ended");
     }
     auto made = std::make_shared<JailedProcess>(loop_);
@@ -158,6 +159,29 @@ Task<> InitLink::watch() {
 }
 
 void InitLink::kill() {
+    if (std::exchange(killed_, true)) {
+        return;
+    }
+    std::vector<std::shared_ptr<JailedProcess>> finishing;
+    for (const auto& [number, process] : processes_) {
+        if (process->mustFinish) {
+            finishing.push_back(process);
+        }
+    }
+    if (finishing.empty()) {
+        signalPidfd(pidfd_.get(), SIGKILL);
+    } else {
+        tasks_.spawn(killAfter(std::move(finishing)));
+    }
+}
+
+Task<> InitLink::killAfter(std::vector<std::shared_ptr<JailedProcess>> finishing) {
+    signalAll(SIGSTOP);
+    const Clock::time_point deadline = Clock::now() + finishPatience;
+    for (const auto& process : finishing) {
+        signal(*process, SIGCONT);
+        co_await process->ended.waitFor(deadline - Clock::now());
+    }
     signalPidfd(pidfd_.get(), SIGKILL);
 }
 

@@ -21,6 +21,8 @@ struct JailedProcess {
     int error = 0;
     /// The answer came before any code of the workload's had run, so it is the init's own.
     bool answerIsCertain = false;
+    /// Cutting it short would leave files half moved, so `kill` gives it a moment.
+    bool mustFinish = false;
     /// Where its denied calls arrive.
     Fd listener;
 
@@ -44,7 +46,7 @@ public:
     /// A new TCP socket of the sandbox's network.
     Task<Fd> socket(int family);
 
-    /// The kernel ends every process of the sandbox with its init.
+    /// The kernel ends every process of the sandbox with its init. While one `mustFinish`, the others are frozen.
     void kill();
     [[nodiscard]] int pidfd() const { return pidfd_.get(); }
     [[nodiscard]] bool isDead() const { return dead_.isSet(); }
@@ -62,6 +64,7 @@ private:
 
     Task<> listen();
     Task<> watch();
+    Task<> killAfter(std::vector<std::shared_ptr<JailedProcess>> finishing);
     void hear(jail::Message message);
     void stock(jail::Message message);
     SocketStock& stockOf(int family) { return stocks_[family]; }
@@ -73,6 +76,7 @@ private:
     std::map<std::uint32_t, std::shared_ptr<JailedProcess>> processes_;
     std::uint32_t started_ = 0;
     bool workloadHasRun_ = false;
+    bool killed_ = false;
     std::map<int, SocketStock> stocks_;
     AsyncEvent delivered_;
     AsyncEvent dead_;

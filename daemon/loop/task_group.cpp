@@ -113,6 +113,23 @@ Task<bool> finishesWithin(Clock::duration limit, Task<> work) {
     return finishesBefore(sleepFor(limit), std::move(work));
 }
 
+Task<> uncancellable(Task<> work) {
+    // It gets a task of its own, which no cancellation reaches.
+    co_await asio::this_coro::throw_if_cancelled(false);
+    const auto executor = co_await asio::this_coro::executor;
+    auto detached = asio::bind_cancellation_slot(asio::cancellation_slot(), asio::use_awaitable);
+    std::exception_ptr failure;
+    try {
+        co_await asio::co_spawn(executor, std::move(work), std::move(detached));
+    } catch (...) {
+        failure = std::current_exception();
+    }
+    co_await asio::this_coro::throw_if_cancelled(true);
+    if (failure) {
+        std::rethrow_exception(failure);
+    }
+}
+
 Task<> withCleanup(Task<> work, Task<> cleanup) {
     std::exception_ptr failure;
     try {
@@ -120,16 +137,12 @@ Task<> withCleanup(Task<> work, Task<> cleanup) {
     } catch (...) {
         failure = std::current_exception();
     }
-    // The cleanup gets a task of its own, which no cancellation reaches.
     co_await asio::this_coro::throw_if_cancelled(false);
-    const auto executor = co_await asio::this_coro::executor;
-    auto detached = asio::bind_cancellation_slot(asio::cancellation_slot(), asio::use_awaitable);
     try {
-        co_await asio::co_spawn(executor, std::move(cleanup), std::move(detached));
+        co_await uncancellable(std::move(cleanup));
     } catch (...) {
         failure = failure ? failure : std::current_exception();
     }
-    co_await asio::this_coro::throw_if_cancelled(true);
     if (failure) {
         std::rethrow_exception(failure);
     }

@@ -35,6 +35,9 @@ Task<bool> finishesBefore(Task<> rival, Task<> work);
 /// Runs `work`, and cancels it after `limit`. False if it had to.
 Task<bool> finishesWithin(Clock::duration limit, Task<> work);
 
+/// Runs `work` whole, even if the task that awaits it is cancelled.
+Task<> uncancellable(Task<> work);
+
 /// Runs `work` and then `cleanup`, however `work` ends. After a cancellation `cleanup` still runs whole.
 Task<> withCleanup(Task<> work, Task<> cleanup);
 

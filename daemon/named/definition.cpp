@@ -118,6 +118,12 @@ Job jobOf(const SandboxDefinition& definition, const CommandRequest& command) {
                     fmt::format("export it, pass it with -e, or store it in {} (mode 0600)",
                                 (user_paths::secrets() / names.front()).native()));
     }
+    for (const std::string& name : definition.secrets) {
+        if (std::ranges::count(command.environment, name, variableOf) == 0) {
+            loaded.warnings.push_back(fmt::format("sandbox {} starts again with {} from {}", definition.name, name,
+                                                  given.contains(name) ? "your environment" : "the secrets folder"));
+        }
+    }
     return jobWith(std::move(loaded), std::move(request));
 }
 

@@ -3,6 +3,7 @@
 #include "common/sys/error.hpp"
 #include "daemon/sandbox/process_list.hpp"
 
+#include <algorithm>
 #include <csignal>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -19,8 +20,7 @@ std::string describeEnded(std::vector<std::string> processes) {
         processes.resize(maxProcessesNamed);
         processes.push_back(fmt::format("and {} more", count - maxProcessesNamed));
     }
-    return fmt::format("ended {} background {}: {}", count, count == 1 ? "process" : "processes",
-                       fmt::join(processes, "; "));
+    return fmt::format("ended {} {}: {}", count, count == 1 ? "process" : "processes", fmt::join(processes, "; "));
 }
 
 } // namespace
@@ -80,10 +80,12 @@ Task<AsyncMutex::Lock> NamedSandbox::lock() {
     co_return turn;
 }
 
-void NamedSandbox::interrupt(const std::string& reason, Clock::duration grace) {
+void NamedSandbox::interrupt(const std::string& reason) {
     interrupted_.set();
     for (const auto& command : commands()) {
-        command->cancel(reason, grace);
+        if (!command->isRunning()) {
+            command->cancel(reason);
+        }
     }
 }
 
@@ -142,7 +144,7 @@ Task<> NamedSandbox::undoFailedStart(Ending& ending) {
 }
 
 Task<> NamedSandbox::supervise() {
-    co_await sandbox_->jail()->init().dies();
+    co_await sandbox_->ends();
     Ending ending;
     if (sandbox_->passedLimit()) {
         ending.limit = sandbox_->endReason();
@@ -181,42 +183,42 @@ Task<> NamedSandbox::windUp(Ending& ending) {
     recorder_.reset();
 }
 
-Task<std::vector<std::string>> NamedSandbox::endBackgroundProcesses(Clock::duration grace) {
-    const std::shared_ptr<Sandbox> sandbox = sandbox_;
-    std::vector<std::string> processes = co_await listProcesses(context_.workers, *sandbox);
-    if (!processes.empty() && grace > Clock::duration::zero() && sandbox->isRunning()) {
-        sandbox->jail()->init().signalAll(SIGTERM);
-        const Clock::time_point deadline = Clock::now() + grace;
-        for (bool left = true; left && Clock::now() < deadline;) {
-            co_await sleepFor(leavingCheck);
-            const std::vector<std::string> still = co_await listProcesses(context_.workers, *sandbox);
-            left = !still.empty();
-        }
+Task<> NamedSandbox::awaitLeaving(const Sandbox& sandbox, Clock::time_point deadline) {
+    for (bool left = true; left && Clock::now() < deadline;) {
+        co_await sleepFor(leavingCheck);
+        const std::vector<std::string> still = co_await listProcesses(context_.workers, sandbox);
+        left = !still.empty();
     }
-    co_return processes;
 }
 
-Task<std::vector<std::string>> NamedSandbox::stop(std::string reason, Clock::duration grace) {
-    std::vector<std::string> notices;
-    if (!sandbox_) {
-        co_return notices;
-    }
+Task<> NamedSandbox::endProcesses(std::string reason, Clock::duration grace, std::vector<std::string>& notices) {
     const std::shared_ptr<Sandbox> sandbox = sandbox_;
+    if (!sandbox) {
+        co_return;
+    }
     stopReason_ = reason;
-    const std::vector<std::shared_ptr<Command>> inside = commands();
-    for (const auto& command : inside) {
+    std::vector<std::string> processes = co_await listProcesses(context_.workers, *sandbox);
+    const bool waits = !processes.empty() && grace > Clock::duration::zero() && sandbox->isRunning();
+    for (const auto& command : commands()) {
         if (command->sandbox() == sandbox) {
-            command->cancel(reason, grace);
-            co_await command->ended();
+            command->cancelSignalled(reason, grace);
         }
     }
-    std::vector<std::string> ended = co_await endBackgroundProcesses(grace);
-    if (!ended.empty() && recorder_) {
-        recorder_->record().notices.push_back(notices.emplace_back(describeEnded(std::move(ended))));
+    if (!processes.empty() && recorder_) {
+        recorder_->record().notices.push_back(notices.emplace_back(describeEnded(std::move(processes))));
+    }
+    if (waits) {
+        sandbox->jail()->init().signalAll(SIGTERM);
+        co_await awaitLeaving(*sandbox, Clock::now() + grace);
     }
     sandbox->end(std::move(reason));
     co_await supervisor_.join();
     notices.insert(notices.end(), stopNotices_.begin(), stopNotices_.end());
+}
+
+Task<std::vector<std::string>> NamedSandbox::stop(std::string reason, Clock::duration grace) {
+    std::vector<std::string> notices;
+    co_await uncancellable(endProcesses(std::move(reason), grace, notices));
     co_return notices;
 }
 

@@ -44,8 +44,8 @@ public:
     /// Throws Error once it has been removed.
     Task<AsyncMutex::Lock> lock();
     void markRemoved() { removed_ = true; }
-    /// Ends its commands and a start that is under way, so that the lock comes free.
-    void interrupt(const std::string& reason, Clock::duration grace);
+    /// Ends a start that is under way, and the commands that wait for one, so that the lock comes free.
+    void interrupt(const std::string& reason);
 
     // These need the lock.
     /// Null if it is stopped.
@@ -53,6 +53,7 @@ public:
     /// `planning` is awaited as part of the start. A start that fails has a record, and throws its reason.
     Task<std::shared_ptr<Sandbox>> start(Task<PlannedJob> planning);
     /// Processes get SIGTERM, and `grace` to leave. Returns notices, which name those that it ended.
+    /// It is not cancelled halfway.
     Task<std::vector<std::string>> stop(std::string reason, Clock::duration grace);
 
 private:
@@ -61,7 +62,8 @@ private:
     Task<> undoFailedStart(Ending& ending);
     Task<> supervise();
     Task<> windUp(Ending& ending);
-    Task<std::vector<std::string>> endBackgroundProcesses(Clock::duration grace);
+    Task<> endProcesses(std::string reason, Clock::duration grace, std::vector<std::string>& notices);
+    Task<> awaitLeaving(const Sandbox& sandbox, Clock::time_point deadline);
 
     const DaemonContext& context_;
     CommandRegistry& commands_;

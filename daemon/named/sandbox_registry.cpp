@@ -7,6 +7,7 @@
 #include "daemon/loop/workers.hpp"
 #include "daemon/sandbox/names.hpp"
 
+#include <algorithm>
 #include <fmt/format.h>
 
 namespace sandboxd {
@@ -35,7 +36,7 @@ Task<std::vector<std::string>> stopForItsFiles(NamedSandbox& named) {
 }
 
 Task<> stopInTurn(std::shared_ptr<NamedSandbox> named) {
-    named->interrupt(daemonIsStopping, {});
+    named->interrupt(daemonIsStopping);
     const AsyncMutex::Lock turn = co_await named->lock();
     co_await named->stop(daemonIsStopping, leavingGrace);
 }
@@ -220,7 +221,7 @@ Task<SandboxResult> SandboxRegistry::stop(std::string name, bool grace) {
     const std::shared_ptr<NamedSandbox> named = find(name);
     const std::string reason = grace ? "stopped on request" : "killed on request";
     const Clock::duration patience = grace ? leavingGrace : Clock::duration::zero();
-    named->interrupt(reason, patience);
+    named->interrupt(reason);
     const AsyncMutex::Lock turn = co_await named->lock();
     std::vector<std::string> notices = co_await named->stop(reason, patience);
     co_return SandboxResult{named->info(), std::move(notices)};
@@ -287,7 +288,7 @@ Task<SandboxResult> SandboxRegistry::remove(std::string name, bool force) {
     const std::shared_ptr<NamedSandbox> named = find(name);
     const std::string reason = "removed on request";
     if (force) {
-        named->interrupt(reason, {});
+        named->interrupt(reason);
     } else {
         requireNoCommand(*named, "; or add --force");
     }

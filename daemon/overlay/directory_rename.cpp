@@ -9,6 +9,7 @@
 #include <bit>
 #include <boost/algorithm/string/trim.hpp>
 #include <climits>
+#include <cstdio>
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <linux/openat2.h>
@@ -32,20 +33,54 @@ std::string readPath(const seccomp::PathArgument& argument) {
     return ::process_vm_readv(argument.thread, &local, 1, remote.data(), remote.size(), 0) > 0 ? text.data() : "";
 }
 
-/// Where the directory is that the argument names, as the workload sees it. Empty for anything else.
-std::string directoryNamedBy(const seccomp::PathArgument& argument) {
-    const HostPath process = fmt::format("/proc/{}", argument.thread);
-    std::error_code gone;
+/// The argument as an absolute path of the thread's, with no slash at its end.
+HostPath pathOf(const seccomp::PathArgument& argument) {
     HostPath path = readPath(argument);
     if (!path.empty() && path.is_relative()) {
         const std::string base = argument.directory == AT_FDCWD ? "cwd" : fmt::format("fd/{}", argument.directory);
-        path = std::filesystem::read_symlink(process / base, gone) / path;
+        std::error_code gone;
+        path = std::filesystem::read_symlink(fmt::format("/proc/{}/{}", argument.thread, base), gone) / path;
     }
-    const Fd root(::open((process / "root").c_str(), O_PATH | O_CLOEXEC));
-    const open_how how{.flags = O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC,
-                       .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
-    const Fd directory(static_cast<int>(::syscall(SYS_openat2, root.get(), path.c_str(), &how, sizeof how)));
-    return directory ? std::filesystem::read_symlink(procPath(directory.get()), gone).native() : "";
+    return path.has_filename() ? path : path.parent_path();
+}
+
+/// Empty if there is no such thing.
+Fd openInRoot(const Fd& root, const HostPath& path, unsigned flags) {
+    const open_how how{.flags = O_PATH | O_CLOEXEC | flags, .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
+    return Fd(static_cast<int>(::syscall(SYS_openat2, root.get(), path.c_str(), &how, sizeof how)));
+}
+
+std::string placeOf(const Fd& file) {
+    std::error_code gone;
+    return std::filesystem::read_symlink(procPath(file.get()), gone);
+}
+
+std::uint64_t mountOf(const Fd& file) {
+    struct statx status{};
+    return ::statx(file.get(), "", AT_EMPTY_PATH, STATX_MNT_ID, &status) == 0 ? status.stx_mnt_id : 0;
+}
+
+/// A rebuilt directory no longer shows the host's, so none is rebuilt for a rename that fails in any case.
+bool canSucceed(const Fd& root, const Fd& directory, const seccomp::RenameCall& call) {
+    const HostPath to = pathOf(call.to);
+    const Fd parent = openInRoot(root, to.parent_path(), O_DIRECTORY);
+    if (!parent || mountOf(parent) != mountOf(directory) || isWithin(placeOf(parent), placeOf(directory))) {
+        return false;
+    }
+    const Fd existing = openInRoot(root, to, O_NOFOLLOW);
+    if ((call.flags & RENAME_EXCHANGE) != 0 || !existing) {
+        return static_cast<bool>(existing) == ((call.flags & RENAME_EXCHANGE) != 0);
+    }
+    std::error_code unreadable;
+    return (call.flags & RENAME_NOREPLACE) == 0 && S_ISDIR(statOf(existing.get()).st_mode) &&
+           placeOf(existing) != placeOf(directory) && std::filesystem::is_empty(procPath(existing.get()), unreadable);
+}
+
+/// Where the directory is that the call would move, as the workload sees it. Empty for anything else.
+std::string directoryMovedBy(const seccomp::RenameCall& call) {
+    const Fd root(::open(fmt::format("/proc/{}/root", call.from.thread).c_str(), O_PATH | O_CLOEXEC));
+    const Fd directory = openInRoot(root, pathOf(call.from), O_DIRECTORY | O_NOFOLLOW);
+    return directory && canSucceed(root, directory, call) ? placeOf(directory) : "";
 }
 
 using OverlaySources = std::vector<std::pair<SandboxPath, HostPath>>;
@@ -61,14 +96,14 @@ bool isHostDirectory(const std::string& inside, const OverlaySources& overlays) 
 
 } // namespace
 
-Task<std::optional<std::string>> prepareRename(Workers& workers, Jail& jail, seccomp::PathArgument source) {
+Task<std::optional<std::string>> prepareRename(Workers& workers, Jail& jail, seccomp::RenameCall call) {
     OverlaySources overlays;
     for (const std::uint32_t index : jail.mountedOverlays()) {
         const RootEntry& entry = jail.blueprint().jail.root.at(index);
         overlays.emplace_back(entry.inside, entry.source);
     }
-    auto find = [source, overlays = std::move(overlays)] {
-        const std::string directory = directoryNamedBy(source);
+    auto find = [call, overlays = std::move(overlays)] {
+        const std::string directory = directoryMovedBy(call);
         return isHostDirectory(directory, overlays) ? directory : "";
     };
     const std::string directory = co_await workers.runAbandonable(find);
@@ -79,6 +114,7 @@ Task<std::optional<std::string>> prepareRename(Workers& workers, Jail& jail, sec
     const ProcessSpec rebuild{.command = {"rebuild", directory}, .builtin = true};
     const auto process =
         jail.init().start(rebuild, std::array{makePipe().read, makePipe().write, std::move(complaints.write)});
+    process->mustFinish = true;
     co_await process->ended.wait();
     if (process->status.value_or(0) == 0) {
         co_return std::nullopt;

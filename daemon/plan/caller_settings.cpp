@@ -2,6 +2,7 @@
 
 #include "daemon/plan/plan_builder.hpp"
 
+#include <algorithm>
 #include <sys/stat.h>
 
 namespace sandboxd {

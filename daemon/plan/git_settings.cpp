@@ -4,6 +4,7 @@
 #include "common/policy/path_patterns.hpp"
 #include "daemon/plan/plan_builder.hpp"
 
+#include <algorithm>
 #include <array>
 #include <boost/algorithm/string/replace.hpp>
 #include <fmt/format.h>

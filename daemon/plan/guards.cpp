@@ -70,8 +70,8 @@ public:
     void keepFromOut(const HostPath& path) const {
         const std::optional<HostPath>& out = builder_.plan.out;
         if (out && (isWithin(path.native(), out->native()) || isWithin(out->native(), path.native()))) {
-            throw Error(fmt::format("--out {} could overwrite {}", out->native(), path.native()),
-                        "give --out a directory of its own");
+            throw Error(fmt::format("copying out to {} could overwrite {}", out->native(), path.native()),
+                        "copy to a directory of its own");
         }
     }
 

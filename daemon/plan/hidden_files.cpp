@@ -3,6 +3,7 @@
 #include "common/policy/path_patterns.hpp"
 #include "common/sys/error.hpp"
 
+#include <algorithm>
 #include <fmt/format.h>
 
 namespace sandboxd {

@@ -4,6 +4,7 @@
 #include "common/text/text.hpp"
 #include "daemon/plan/plan_builder.hpp"
 
+#include <algorithm>
 #include <deque>
 #include <fmt/format.h>
 #include <fmt/ranges.h>

@@ -4,6 +4,7 @@
 #include "common/sys/error.hpp"
 #include "daemon/plan/plan_builder.hpp"
 
+#include <algorithm>
 #include <fmt/format.h>
 #include <set>
 

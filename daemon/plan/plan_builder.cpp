@@ -1,5 +1,6 @@
 #include "daemon/plan/plan_builder.hpp"
 
+#include <algorithm>
 #include <array>
 
 namespace sandboxd {

@@ -5,6 +5,7 @@
 #include "daemon/plan/toolchain_search.hpp"
 #include "daemon/plan/missing.hpp"
 
+#include <algorithm>
 #include <boost/algorithm/string/classification.hpp>
 #include <boost/algorithm/string/trim.hpp>
 #include <fmt/format.h>

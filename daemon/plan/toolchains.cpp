@@ -4,6 +4,7 @@
 #include "daemon/plan/planned_root.hpp"
 #include "daemon/plan/toolchain_search.hpp"
 
+#include <algorithm>
 #include <fmt/format.h>
 
 namespace sandboxd {

@@ -32,6 +32,7 @@ Sandbox::Sandbox(const DaemonContext& context, PlannedJob planned, std::shared_p
       recorder_(std::move(recorder)),
       options_(std::move(options)),
       collecting_(context.loop),
+      ended_(context.loop),
       guards_(context.loop),
       backgroundOutput_(context.loop) {
     recorder_->adoptPlan(planned_->job, planned_->plan, *planned_->abilities);
@@ -138,10 +139,10 @@ Task<> Sandbox::catchUpWithHost() {
     }
 }
 
-Task<> Sandbox::beforeRename(seccomp::PathArgument source) {
+Task<> Sandbox::beforeRename(seccomp::RenameCall call) {
     std::optional<std::string> problem;
     try {
-        problem = co_await prepareRename(context_.workers, *jail_, source);
+        problem = co_await prepareRename(context_.workers, *jail_, call);
     } catch (const Error& error) {
         problem = fmt::format("a rename in the overlay may have failed with EXDEV: {}", error.what());
     }
@@ -157,6 +158,11 @@ void Sandbox::end(std::string reason) {
     if (jail_ && jail_->isAlive()) {
         jail_->init().kill();
     }
+    ended_.set();
+}
+
+Task<> Sandbox::ends() {
+    co_await finishesBefore(ended_.wait(), jail_->init().dies());
 }
 
 std::shared_ptr<JailedProcess> Sandbox::startProcess(const ProcessSpec& process, std::span<const Fd> streams) {
@@ -179,7 +185,7 @@ void Sandbox::serveDenials(Fd listener, std::weak_ptr<Recorder> command) {
     };
     seccomp::RenameHook hook;
     if (!jail_->mountedOverlays().empty()) {
-        hook = [this](seccomp::PathArgument source) { return beforeRename(source); };
+        hook = [this](seccomp::RenameCall call) { return beforeRename(call); };
     }
     toldOfRename_ = false;
     guards_.spawn(seccomp::serveDenials(context_.loop, std::move(listener), *jail_->filter(),
@@ -336,7 +342,9 @@ void Sandbox::retire() {
 }
 
 Task<> Sandbox::dismantle() {
-    if (jail_) {
+    if (jail_ && jail_->isAlive()) {
+        retire();
+    } else if (jail_) {
         co_await jail_->dismantle();
     }
 }

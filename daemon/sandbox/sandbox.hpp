@@ -36,7 +36,7 @@ public:
     Task<std::vector<std::string>> stop();
     /// Has it taken down in the background.
     void retire();
-    /// Ends when its mounts and helpers are gone.
+    /// Ends when its mounts and helpers are gone. If a process is stuck, it is retired instead.
     Task<> dismantle();
 
     [[nodiscard]] const std::shared_ptr<const PlannedJob>& planned() const { return planned_; }
@@ -47,6 +47,8 @@ public:
 
     /// Kills its processes now. Its owner, who sees them die, still has to `stop` it.
     void end(std::string reason);
+    /// Until that is called, or its init dies.
+    Task<> ends();
     [[nodiscard]] const std::optional<std::string>& endReason() const { return endReason_; }
     /// Whether it was a watched limit that ended it.
     [[nodiscard]] bool passedLimit() const { return passedLimit_; }
@@ -73,7 +75,7 @@ private:
     Task<WorkspaceMount> prepareStorage(JailSpec& spec);
     Task<> acquireJail();
     Task<> watchDisk();
-    Task<> beforeRename(seccomp::PathArgument source);
+    Task<> beforeRename(seccomp::RenameCall call);
     Task<bool> killProcesses();
     void noteUsage();
     Task<std::vector<std::string>> collect(bool dead);
@@ -101,6 +103,7 @@ private:
     bool passedLimit_ = false;
     bool toldOfRename_ = false;
     std::optional<std::string> endReason_;
+    AsyncEvent ended_;
     /// They answer denied calls, keep masks in place, and follow the host's edits.
     TaskGroup guards_;
     TaskGroup backgroundOutput_;

@@ -60,17 +60,17 @@ bool askListener(int listener, unsigned long request, void* argument) {
     return false;
 }
 
-std::vector<PathArgument> movedBy(const seccomp_notif& request, std::string_view name) {
+std::vector<RenameCall> movesOf(const seccomp_notif& request, std::string_view name) {
     const std::span arguments(request.data.args);
     const auto thread = static_cast<pid_t>(request.pid);
     if (name == "rename") {
-        return {{thread, AT_FDCWD, arguments[0]}};
+        return {{{thread, AT_FDCWD, arguments[0]}, {thread, AT_FDCWD, arguments[1]}}};
     }
-    std::vector<PathArgument> moved{{thread, static_cast<int>(arguments[0]), arguments[1]}};
-    if (name == "renameat2" && (arguments[4] & RENAME_EXCHANGE) != 0) {
-        moved.push_back({thread, static_cast<int>(arguments[2]), arguments[3]});
-    }
-    return moved;
+    const RenameCall call{{thread, static_cast<int>(arguments[0]), arguments[1]},
+                          {thread, static_cast<int>(arguments[2]), arguments[3]},
+                          name == "renameat2" ? static_cast<unsigned>(arguments[4]) : 0};
+    return (call.flags & RENAME_EXCHANGE) == 0 ? std::vector{call}
+                                               : std::vector{call, {call.to, call.from, call.flags}};
 }
 
 short pendingEvents(int listener) {
@@ -104,9 +104,9 @@ Task<> serveDenials(Loop& loop, Fd listener, const Filter& filter, bool letThrou
             seccomp_notif_resp response{.id = request.id};
             const bool allowed = isRename(denial.name) && !filter.rules.denies(denial.name);
             if (allowed && beforeRename) {
-                const std::vector<PathArgument> moved = movedBy(request, denial.name);
-                for (const PathArgument& source : moved) {
-                    co_await beforeRename(source);
+                const std::vector<RenameCall> moves = movesOf(request, denial.name);
+                for (const RenameCall& move : moves) {
+                    co_await beforeRename(move);
                 }
             }
             if (allowed || (letThrough && denial.mayPass)) {

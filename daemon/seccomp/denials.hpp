@@ -18,8 +18,15 @@ struct PathArgument {
     std::uint64_t address = 0;
 };
 
-/// Is awaited before an allowed rename goes on, for each name that the call moves.
-using RenameHook = std::function<Task<>(PathArgument source)>;
+struct RenameCall {
+    PathArgument from;
+    PathArgument to;
+    /// Those of renameat2.
+    unsigned flags = 0;
+};
+
+/// Is awaited before an allowed rename goes on. For an exchange it is awaited twice, once for each direction.
+using RenameHook = std::function<Task<>(RenameCall call)>;
 
 /// Answers the denials of `filter.observed` with EPERM, until no process has the filter any more. `filter` must
 /// outlive the task. Once the task is gone, denied calls fail with ENOSYS.

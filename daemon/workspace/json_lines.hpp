@@ -5,6 +5,7 @@
 #include "daemon/tree/node.hpp"
 #include "daemon/workspace/workspace_folder.hpp"
 
+#include <boost/describe/class.hpp>
 #include <fstream>
 
 // Files of one JSON text a line, which are never in memory whole. This header is slow to compile.

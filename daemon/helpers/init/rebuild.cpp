@@ -4,6 +4,7 @@
 #include "common/sys/file.hpp"
 
 #include <array>
+#include <csignal>
 #include <fcntl.h>
 #include <sys/random.h>
 #include <tuple>
@@ -81,6 +82,7 @@ void restoreDirectories(int parent, const std::string& top, const std::vector<Tr
 } // namespace
 
 void rebuildDirectory(int parent, const std::string& name) {
+    std::ignore = std::signal(SIGTERM, SIG_IGN); // a sandbox that stops sends it to all
     std::uint64_t random = 0;
     checked(::getrandom(&random, sizeof random, 0), "draw a name");
     const std::string twin = ".sandboxd-rename-" + std::to_string(random);

@@ -90,6 +90,16 @@ TEST_CASE_METHOD(WithSandbox, "on the way out, setuid bits, flagged names and gu
     CHECK_FALSE(std::filesystem::exists(guarded));
 }
 
+TEST_CASE_METHOD(WithProject, "a daemon that stops during a copy out of a live run leaves") {
+    const TempDir outside;
+    Background owner(daemon.ctlCommand(
+        {"run", "--", "sh", "-c", "mkdir /tmp/many; cd /tmp/many; seq 15000 | xargs touch; echo ready; cat"}));
+    owner.readUntil("ready");
+    Background copy(daemon.ctlCommand({"cp", "last:/tmp/many", outside.path()}));
+    REQUIRE(eventually([&] { return std::filesystem::exists(outside / "many/1"); }));
+    CHECK(daemon.stop() == 0);
+}
+
 TEST_CASE_METHOD(WithProject, "a sparse file comes out sparse, and hard links cannot multiply past the limit") {
     policy("maxWorkspaceMb: 16");
     create();

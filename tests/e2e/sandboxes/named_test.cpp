@@ -1,5 +1,7 @@
 #include "tests/e2e/sandboxes/with_project.hpp"
 
+#include <csignal>
+
 namespace sandboxd::test {
 namespace {
 
@@ -72,7 +74,7 @@ TEST_CASE_METHOD(WithProject, "a server in the background keeps running, and kee
     CHECK_THAT(ok({"logs", "work"}), has("out [redacted]\n") && has("err\n"));
     CHECK(eventually([&] { return ctl(exec("pgrep -x sleep")).exitCode == 0; }));
     const Outcome stopped = ctl({"stop", "work"});
-    CHECK_THAT(stopped.err, has("ended 2 background processes") && has("sleep 600"));
+    CHECK_THAT(stopped.err, has("ended 2 processes") && has("sleep 600"));
     CHECK_THAT(ok({"logs", "work"}), has("leaving"));
 }
 
@@ -90,7 +92,9 @@ TEST_CASE_METHOD(WithProject, "a secret's value is never stored, and a missing o
           "second 1\n");
     ok({"stop", "work"});
     host("umask 077; mkdir -p ~/.config/sandboxd/secrets; echo third >~/.config/sandboxd/secrets/TOKEN");
-    CHECK(in("echo $TOKEN") == "third\n");
+    const Outcome third = ctl(exec("echo $TOKEN"));
+    CHECK(third.out == "third\n");
+    CHECK_THAT(third.err, has("TOKEN from the secrets folder"));
 }
 
 TEST_CASE_METHOD(WithProject, "rm refuses pending changes and a running command, unless forced") {
@@ -126,6 +130,26 @@ TEST_CASE_METHOD(WithProject, "a fork is independent, and needs the files at res
     ok({"rm", "--force", "work"});
     ok({"changes", "apply", "try-2"});
     CHECK(host("cat file; ls") == "one\ntwo\nthree\nfile\n");
+}
+
+TEST_CASE_METHOD(WithProject, "a fork that is given up still leaves the sandbox stopped, and no copy") {
+    create();
+    in("trap '' TERM; sleep 600 &");
+    Background forking(daemon.ctlCommand({"fork", "work", "copy"}));
+    REQUIRE(eventually([&] { return stateOf() == "stopping"; }));
+    forking.signal(SIGINT);
+    CHECK(eventually([&] { return stateOf() == "stopped" && stateOf("copy") == "absent"; }));
+    CHECK(in("cat file") == "one\n");
+}
+
+TEST_CASE_METHOD(WithProject, "stop sends each process one SIGTERM, and its command is recorded as cancelled") {
+    create();
+    const std::string id =
+        detach("trap 'echo term >>/tmp/heard; sleep 0.3; exit' TERM; touch /tmp/ready; sleep 600 & wait");
+    in("until test -e /tmp/ready; do sleep 0.02; done");
+    ok({"stop", "work"});
+    CHECK(recordOf(id).at("status") == "cancelled");
+    CHECK(in("cat /tmp/heard") == "term\n");
 }
 
 TEST_CASE_METHOD(WithProject, "diff reads a live sandbox, and apply stops it first", "[kernel]") {

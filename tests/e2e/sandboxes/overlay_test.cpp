@@ -31,11 +31,23 @@ TEST_CASE_METHOD(WithProject, "one of the host's directories can be renamed, wit
 
 TEST_CASE_METHOD(WithProject, "a rename that fails changes nothing") {
     host("mkdir src full; echo a >src/a; echo b >full/b");
-    const Ran ran = runScript(daemon, renaming + "rename src full; cat src/a; ls -A", {"-p", "lasting"});
+    const Ran ran = runScript(
+        daemon,
+        renaming +
+            "cd src; for to in ../full ../file ../no/such /var/tmp/x in; do rename ../src $to; done; cat a; ls -A ..",
+        {"-p", "lasting"});
     CHECK_THAT(ran.err, has("not empty"));
     CHECK(ran.out == "a\nfile\nfull\nsrc\n");
     CHECK_FALSE(ran.record.contains("changes"));
     CHECK(ran.record.at("violations").empty());
+}
+
+TEST_CASE_METHOD(WithProject, "a sandbox that ends during a rename leaves the directory whole") {
+    host("mkdir big; cd big; seq 3000 | xargs touch");
+    ok({"run", "-p", "lasting", "--", "sh", "-c",
+        "echo >>file; mv big moved & until ls -A | grep -q 'sandboxd\\|moved'; do :; done"});
+    CHECK(ok({"run", "-p", "lasting", "--continue", "last", "--", "sh", "-c", "ls -A | wc -l; ls */ | wc -l"}) ==
+          "2\n3000\n");
 }
 
 TEST_CASE_METHOD(WithProject, "a directory with a hidden file stays where it is, and the run names the mode") {
