@@ -38,7 +38,7 @@ TEST_CASE_METHOD(InBash, "process substitution gives what it gives outside") {
     const std::string script = GENERATE(
         "$X cat <(echo hello)", "$X diff <(seq 300000) <(seq 300000 | sed 7d)", "$X grep --file=<(echo b) <<<$'a\\nb'",
         "$X paste <(echo 1) <(echo 2) <(echo 3) <(echo 4) <(echo 5) <(echo 6) <(echo 7) <(echo 8) <(echo 9)",
-        "$X head -1 <(yes)", "$X echo <(sleep 1000 2>&- & echo $! >~/pid); kill $(<~/pid)",
+        "$X head -1 <(yes)", "$X echo <(exec sleep 1000 2>&-); kill $!",
         "seq 300000 | $X tee >(cksum >~/sum) | tail -1; until [[ -s ~/sum ]]; do sleep 0.1; done; cat ~/sum; rm ~/sum",
         "seq 3 >~/f; $X cat /dev/fd/3 /proc/self/fd/4 /dev/fd/5 /dev/fd/6 3<~/f 4< <(echo 4) 5< <(echo 5) 6<<<6",
         "$X cp <(echo copied) /dev/fd/7 7>~/f; cat ~/f");
