@@ -12,12 +12,15 @@ count, edited = int(sys.argv[1]), sys.argv[2] == "edited"
 for number in range(count):
     if number % 2 and not edited:
         continue
-    os.makedirs(f"d{number // 100}", exist_ok=True)
-    with open(f"d{number // 100}/f{number}.js", "w") as file:
+    directory = f"part{number // 10000}/d{number // 100}"
+    os.makedirs(directory, exist_ok=True)
+    with open(f"{directory}/f{number}.js", "w") as file:
         for line in range(40):
             word = "new" if edited and line % 20 == 5 else "old"
             file.write(f"export const value{line} = '{word} {number}';\\n")
 """
+# Git keeps each file mapped, so 100,000 in one call pass vm.max_map_count. It exits 1 when there is a difference.
+GIT_DIFF = 'for part in $(ls "$2"); do "$0" diff --no-index "$1/$part" "$2/$part" || test $? = 1 || exit; done'
 
 
 def against_git(rig: Rig) -> None:
@@ -29,8 +32,7 @@ def against_git(rig: Rig) -> None:
         subprocess.run([*write, "original"], cwd=old, check=True)
         subprocess.run([*write, "edited"], cwd=new, check=True)
         subprocess.run(daemon.run("-p", "dev", "--", *write, "edited"), cwd=old, check=True, stderr=subprocess.DEVNULL)
-        # Git exits 1 when there is a difference.
-        peer = ["/bin/sh", "-c", '"$@" || test $? = 1', "sh", program("git"), "diff", "--no-index", str(old), str(new)]
+        peer = ["/bin/sh", "-c", GIT_DIFF, program("git"), str(old), str(new)]
         ours = ["/bin/sh", "-c", '"$@" 2>/dev/null', "sh", *daemon.ctl, "changes", "diff", "--patch", "last"]
         patch = subprocess.run(ours, check=True, stdout=subprocess.PIPE).stdout
         if patch.count(b"diff --git ") != count:
