@@ -36,7 +36,7 @@ bool DetachKey::isKey(std::string_view sequence) const {
         return false;
     }
     const std::vector<unsigned> numbers = parametersOf(sequence.substr(2));
-    const auto key = static_cast<unsigned>(key_);
+    const auto key = static_cast<unsigned>(static_cast<unsigned char>(key_));
     if (sequence.ends_with('~')) {
         return numbers.size() == 3 && numbers[0] == 27 && isOnlyCtrl(numbers[1]) && numbers[2] == key;
     }
