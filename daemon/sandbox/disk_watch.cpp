@@ -27,7 +27,7 @@ constexpr milliseconds quietInterval(100);
 constexpr milliseconds longestInterval(500);
 constexpr auto quietAfter = std::chrono::seconds(2);
 
-constexpr auto routineInterval = std::chrono::seconds(30);
+constexpr auto routineInterval = std::chrono::seconds(5);
 /// Routine walks take no more than this share of the time.
 constexpr int routineShare = 200;
 constexpr unsigned maxFailedWalks = 50;
@@ -35,6 +35,10 @@ constexpr auto catchUpLimit = std::chrono::seconds(5);
 
 std::uint64_t beyond(std::uint64_t value, std::uint64_t mark) {
     return value - std::min(value, mark);
+}
+
+std::uint64_t distance(std::uint64_t one, std::uint64_t other) {
+    return std::max(one, other) - std::min(one, other);
 }
 
 int directoryOnDisk(const Jail& jail) {
@@ -100,8 +104,9 @@ Task<> DiskWatch::keepPolling() {
 Task<> DiskWatch::look() {
     const Space now = co_await freeSpace();
     const Space before = std::exchange(free_, now);
-    consumed_ += std::max(beyond(before.bytes, now.bytes),
-                          beyond(before.inodes.value_or(0), now.inodes.value_or(0)) * leastBytesPerFile);
+    // A rise counts too: while another program frees space, the workload's writes go unseen.
+    consumed_ += std::max(distance(before.bytes, now.bytes),
+                          distance(before.inodes.value_or(0), now.inodes.value_or(0)) * leastBytesPerFile);
     const bool changed = now.bytes != before.bytes || now.inodes != before.inodes;
     lastChange_ = changed ? Clock::now() : lastChange_;
     if (now.bytes < floor_.bytes || (now.inodes && now.inodes < floor_.inodes)) {

@@ -51,7 +51,7 @@ private:
     std::optional<std::uint64_t> homeAtStart_;
     Space floor_;
     Space free_;
-    /// How much free space went since the last walk began.
+    /// How far the free space has moved since the last walk began.
     std::uint64_t consumed_ = 0;
     Clock::time_point lastChange_ = Clock::now();
     Clock::time_point routineWalk_;

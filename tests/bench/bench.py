@@ -17,13 +17,15 @@ import ledger
 import overshoot
 import patches
 import relays
+import renames
 import starts
 from rig import Rig
 
 PARTS = {"start": starts.single, "previous": starts.previous,
          "scope": starts.scoped, "batch": starts.batch, "build": starts.build,
          "bulk": relays.bulk, "requests": relays.requests, "idle": idle.memory, "scale": idle.scale,
-         "ledger": ledger.growth, "overshoot": overshoot.on_disk, "patch": patches.against_git,
+         "ledger": ledger.growth, "overshoot": overshoot.on_disk, "rename": renames.in_overlay,
+         "patch": patches.against_git,
          "apply": applying.against_cp, "changes-memory": applying.memory}
 
 

@@ -58,6 +58,23 @@ TEST_CASE_METHOD(WithProject, "a workload that would fill the disk is ended whil
     CHECK_THAT(outcome.err, has("the disk that holds the workspace has only"));
 }
 
+TEST_CASE_METHOD(WithProject, "where the number of namespaces cannot be limited, doctor and the record say so") {
+    // As in a container, with a second /proc that lets a sandbox mount its own.
+    const TempDir folder;
+    const std::string script =
+        "mkdir $0/proc; mount -t proc proc $0/proc; mount --bind -o $1 /proc/sys /proc/sys;"
+        "export SANDBOXD_SOCKET=$0/socket; mkfifo $0/ready;"
+        "sandboxd --state-dir $0/state --socket $0/socket --ready-fd 3 3>$0/ready & read -r _ <$0/ready;"
+        "sandboxctl run -- true; sandboxctl doctor; sandboxctl evidence show last --json";
+    const auto timesTold = [&](const std::string& mode) {
+        return host("mkdir " + (folder / mode).native() + "; unshare -Urmpf --mount-proc sh -ec '" + script + "' " +
+                    (folder / mode).native() + ' ' + mode +
+                    " | grep -c 'cannot limit the number of namespaces' || true");
+    };
+    SKIP_UNLESS(timesTold("rw") == "0\n", "/proc/sys is read-only here already");
+    CHECK(timesTold("ro") == "2\n");
+}
+
 TEST_CASE_METHOD(WithProject, "doctor says whether an overlay or a copy serves, as a run finds it", "[kernel]") {
     const std::string storage = GENERATE("memory", "disk");
     const Outcome ran =

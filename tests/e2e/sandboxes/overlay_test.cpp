@@ -36,7 +36,7 @@ TEST_CASE_METHOD(WithProject, "a rename that fails changes nothing") {
         renaming +
             "cd src; for to in ../full ../file ../no/such /var/tmp/x in; do rename ../src $to; done; cat a; ls -A ..",
         {"-p", "lasting"});
-    CHECK_THAT(ran.err, has("not empty"));
+    CHECK_THAT(ran.err, has("Not a directory") && has("No such file") && has("Invalid argument"));
     CHECK(ran.out == "a\nfile\nfull\nsrc\n");
     CHECK_FALSE(ran.record.contains("changes"));
     CHECK(ran.record.at("violations").empty());

@@ -10,7 +10,7 @@ TEST_CASE_METHOD(AtTerminal, "shell has a prompt that says so, goes on from the 
     type("cd src; export SHELL=$(command -v " + shell + "); sandboxctl shell; echo first $?");
     see("(sandbox)");
     type("echo two >>../file; exit 3");
-    see("keep");
+    see("[k]eep");
     press("k Enter");
     see("first 3");
     host("sandboxctl run -p dev -- touch unrelated");
@@ -19,7 +19,7 @@ TEST_CASE_METHOD(AtTerminal, "shell has a prompt that says so, goes on from the 
     see("going on from");
     see("(sandbox)");
     type("echo three >>file; exit 0");
-    see("keep");
+    see("[k]eep");
     press("a Enter");
     see("second 0");
     CHECK(host("cat file; ls") == "one\ntwo\nthree\nfile\nsrc\n");

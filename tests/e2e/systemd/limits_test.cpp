@@ -33,6 +33,17 @@ std::optional<HostPath> findJava() {
 
 } // namespace
 
+TEST_CASE("the CPU time that is reported leaves out the sandbox's set-up") {
+    limiter().call("sandbox.create", {{"name", "counted"}});
+    const Json ran =
+        limiter().call("exec", {{"id", "counted"}, {"command", {"head", "-1", "/sys/fs/cgroup/cpu.stat"}}});
+    const std::uint64_t reported = limiter().call("sandbox.list").at("sandboxes").at(0).at("cpuUsageUsec");
+    const std::string line = ran.at("stdout");
+    CHECK(reported > 0);
+    CHECK(reported < std::stoull(line.substr(line.find(' '))));
+    limiter().call("sandbox.remove", {{"id", "counted"}});
+}
+
 TEST_CASE("true runs with a single task, and has its observed figures", "[backend]") {
     const Ran ran = runRecorded(limiter(), limitedTo("processes: 1") + Words{"--", "true"});
     CHECK(ran.exitCode == 0);
