@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <fmt/format.h>
+#include <span>
 
 namespace sandboxd {
 namespace {
@@ -14,18 +15,16 @@ constexpr std::size_t maxEntriesOfSplitDirectory = 4096;
 
 constexpr std::array programDirectories{"/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"};
 
-/// What the loader, TLS, language runtimes and installed tools need of /etc. None of it is private. What may name a
-/// server, and so a password, stays out: npmrc, pip.conf, wgetrc, gitconfig, environment, profile.d. A final `*` stands
-/// for a version.
+// Nothing in these lists is private. What may name a server, and so a password, stays out: npmrc, pip.conf, wgetrc,
+// gitconfig, environment, profile.d. A final `*` stands for a version.
+
+/// What the loader, TLS, language runtimes, man and Chromium need of /etc.
 constexpr auto systemSettings = std::to_array<std::string_view>({"alternatives",
                                                                  "ld.so.cache",
                                                                  "services",
-                                                                 "protocols",
                                                                  "mime.types",
                                                                  "os-release",
                                                                  "localtime",
-                                                                 "timezone",
-                                                                 "debian_version",
                                                                  "ssl/certs",
                                                                  "ssl/cert.pem",
                                                                  "ssl/openssl.cnf",
@@ -37,29 +36,20 @@ constexpr auto systemSettings = std::to_array<std::string_view>({"alternatives",
                                                                  "ca-certificates/extracted",
                                                                  "java",
                                                                  "java-*",
-                                                                 "maven/m2.conf",
                                                                  "maven/logging",
                                                                  "fonts",
-                                                                 "manpath.config",
-                                                                 "man_db.conf",
                                                                  "groff",
-                                                                 "chromium.d",
-                                                                 "chromium/master_preferences",
-                                                                 "inputrc",
-                                                                 "vim/vimrc",
-                                                                 "python3/debian_config",
-                                                                 "R",
-                                                                 "ImageMagick-*",
-                                                                 "texmf",
-                                                                 "xml",
-                                                                 "sgml",
-                                                                 "papersize",
-                                                                 "fpc.cfg",
-                                                                 "gnucobol",
-                                                                 "mono",
-                                                                 "octave",
-                                                                 "ghostscript",
-                                                                 "libreoffice"});
+                                                                 "chromium.d"});
+
+/// More of that. A mount costs a start more than a copy of a small file does.
+constexpr auto copiedSettings =
+    std::to_array<std::string_view>({"protocols", "maven/m2.conf", "manpath.config", "man_db.conf"});
+
+/// For a policy that takes the caller's toolchains, and is worth these further mounts.
+constexpr auto toolSettings = std::to_array<std::string_view>(
+    {"timezone", "debian_version", "chromium/master_preferences", "inputrc", "vim/vimrc", "python3/debian_config", "R",
+     "ImageMagick-*", "texmf", "xml", "sgml", "papersize", "fpc.cfg", "gnucobol", "mono", "octave", "ghostscript",
+     "libreoffice"});
 
 /// The sandbox has its own, or nothing, in these places.
 constexpr std::array ownPlaces{"/proc", "/sys", "/dev", "/run", "/tmp", "/var/tmp", "/home"};
@@ -77,17 +67,36 @@ void bringIn(PlanBuilder& builder, const HostPath& path) {
                                     : fromHost(EntryKind::Bind, SandboxPath(path.native()), file));
 }
 
+/// Those of `names` whose first component is in /etc.
+std::vector<HostPath> settingsAmong(const std::vector<DirectoryEntry>& etc, std::span<const std::string_view> names) {
+    std::vector<HostPath> paths;
+    for (const std::string_view name : names) {
+        const bool versioned = name.ends_with('*');
+        const std::string first(name.substr(0, name.find_first_of("/*")));
+        for (auto entry = std::ranges::lower_bound(etc, first, {}, &DirectoryEntry::name);
+             entry != etc.end() && (versioned ? entry->name.starts_with(first) : entry->name == first); ++entry) {
+            paths.emplace_back("/etc/" + (versioned ? entry->name : std::string(name)));
+        }
+    }
+    return paths;
+}
+
 void planEphemeralRoot(PlanBuilder& builder) {
     for (const char* directory : programDirectories) {
         bringIn(builder, directory);
     }
-    for (const DirectoryEntry& entry : builder.files.list("/etc", maxEntriesOfSplitDirectory)) {
-        for (const std::string_view name : systemSettings) {
-            if (name.ends_with('*') && entry.name.starts_with(name.substr(0, name.size() - 1))) {
-                bringIn(builder, "/etc/" + entry.name);
-            } else if (name.substr(0, name.find('/')) == entry.name) {
-                bringIn(builder, std::string("/etc/").append(name));
-            }
+    const std::vector<DirectoryEntry> etc = builder.files.list("/etc", maxEntriesOfSplitDirectory);
+    for (const HostPath& path : settingsAmong(etc, systemSettings)) {
+        bringIn(builder, path);
+    }
+    for (const HostPath& path : settingsAmong(etc, copiedSettings)) {
+        if (builder.files.inspect(path).kind == FileKind::Regular) {
+            builder.layout.put(madeUp(EntryKind::File, path.native(), builder.files.contents(path)));
+        }
+    }
+    if (builder.policy.filesystem.toolchains == Toolchains::Caller) {
+        for (const HostPath& path : settingsAmong(etc, toolSettings)) {
+            bringIn(builder, path);
         }
     }
     // The host's own settings.xml may hold passwords, and Maven needs some file there.

@@ -87,6 +87,7 @@ TEST_CASE("man works") {
     const DevUser user;
     user.daemon.project().write("page.1", ".TH PAGE 1\n.SH NAME\npage \\- some words\n");
     CHECK(user.output("dev cat /etc/manpath.config") == user.output("cat /etc/manpath.config"));
+    CHECK(user.output("sandboxctl run -- man -l page.1") == user.output("man -l page.1"));
     CHECK(user.output("dev man -l page.1") == user.output("man -l page.1"));
 }
 
