@@ -19,7 +19,7 @@ struct ScriptedInit {
     }
 
     std::shared_ptr<JailedProcess> start() {
-        return link->start({.command = {"true"}}, {makePipe().read, makePipe().write, makePipe().write});
+        return link->start({.command = {"true"}}, std::array{makePipe().read, makePipe().write, makePipe().write});
     }
 
     void say(MessageType type, const JailedProcess& about, int value = 0) const {
