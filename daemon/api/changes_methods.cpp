@@ -19,7 +19,7 @@ public:
     DiffParts(LongCall& call, bool stream) : call_(call), stream_(stream) {}
 
     void add(const files::ReviewedChange& change) {
-        constexpr std::size_t changesPerPart = 1000;
+        constexpr std::size_t changesPerPart = 100;
         part.changes.push_back(messageOf(change));
         if (part.changes.size() >= changesPerPart) {
             flush();

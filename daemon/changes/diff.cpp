@@ -115,7 +115,7 @@ private:
     }
 
     void addToPatch(std::size_t position, std::optional<std::size_t> source) {
-        constexpr std::size_t pieceBytes = 256 << 10;
+        constexpr std::size_t pieceBytes = 64 << 10;
         const Change& change = set_.changes[position];
         const auto isWhole = [&](std::size_t from, std::size_t to) {
             return plan_.isWantedFile(from) && plan_.isWantedFile(to) && !plan_[to].from;

@@ -136,10 +136,10 @@ class Daemon:
             request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
             connection.sendall(json.dumps(request).encode() + b"\n")
             with connection.makefile("rb") as lines:
-                line = lines.readline()
-        if not line.endswith(b"\n"):
+                messages = (json.loads(line) for line in lines if line.endswith(b"\n"))
+                response = next((message for message in messages if "id" in message), None)
+        if response is None:
             raise ConnectionResetError("the daemon went away")
-        response = json.loads(line)
         require("result" in response, f"{method} failed: {response.get('error')}")
         return response["result"]
 
