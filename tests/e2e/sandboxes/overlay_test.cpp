@@ -6,13 +6,13 @@ namespace {
 /// `mv` would fall back to a copy.
 const std::string renaming = "rename() { perl -e 'rename $ARGV[0], $ARGV[1] or die \"$!\\n\"' \"$@\"; }; ";
 const std::string describing =
-    "find . -mindepth 1 -printf '%p %y %m %l\\n' | sort; cat ./*/a; stat -c %Y ./*/a ./*/deep";
+    "find . -mindepth 1 -printf '%p %y %m %l\\n' | sort; cat ./*/a; stat -c %Y ./*/a ./*/frozen";
 
 } // namespace
 
 TEST_CASE_METHOD(WithProject, "one of the host's directories can be renamed, with all that it holds", "[kernel]") {
     host("mkdir -p src/deep/er src/frozen; echo a >src/a; echo b >src/frozen/b; ln -s a src/link; chmod 555 src/frozen;"
-         "touch -d 2001-02-03 src/a src/deep");
+         "touch -d 2001-02-03 src/a src/frozen");
     const std::string script =
         renaming + "echo more >src/deep/new; cd src/deep; rename er /$PWD/est; cd ../..; rename src/ lib; " +
         describing;
