@@ -47,7 +47,7 @@ std::string ChangeSet::computeDigest() const {
     Sha256 hash;
     const auto addField = [&](std::string_view field) {
         hash.add(field);
-        hash.add({"", 1});
+        hash.add(std::string(1, '\0'));
     };
     for (const Change& change : changes) {
         if (change.state == ChangeState::Unchanged) {

@@ -28,7 +28,7 @@ struct UndoRecord {
 
     enum class Step { Staging, Committing, Undoing, Finished };
     [[nodiscard]] Step step() const;
-    void setStep(Step step) const;
+    void setStep(Step next) const;
     /// How the names of its drafts on the host start.
     [[nodiscard]] std::string draft() const;
     [[nodiscard]] HostPath gitUndoFile(std::uint32_t unit) const { return folder / "git" / std::to_string(unit); }

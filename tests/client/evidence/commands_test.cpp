@@ -14,6 +14,8 @@ struct Said {
     int exitCode = 0;
     /// stdout and stderr together.
     std::string text;
+    /// Without the progress that a slow check shows.
+    std::string out;
 };
 
 /// The real programs, over a ledger that a test fills with what it likes while the daemon is stopped.
@@ -31,7 +33,7 @@ struct ServedLedger {
     [[nodiscard]] Said evidence(std::vector<std::string> words) const {
         words.insert(words.begin(), "evidence");
         const Outcome outcome = daemon.ctl(words);
-        return {.exitCode = outcome.exitCode, .text = outcome.out + outcome.err};
+        return {.exitCode = outcome.exitCode, .text = outcome.out + outcome.err, .out = outcome.out};
     }
 
     [[nodiscard]] std::size_t listed(std::vector<std::string> words) const {
@@ -65,7 +67,7 @@ TEST_CASE_METHOD(ServedLedger, "an export of many pages verifies with no daemon,
     folder.write("whole", exported);
     const Said whole = evidence({"verify", "whole", "--head", "head.json", "--key", key, "--json"});
     CHECK(whole.exitCode == 0);
-    CHECK(parseJson(whole.text).at("records").get<int>() == 400);
+    CHECK(parseJson(whole.out).at("records").get<int>() == 400);
 
     folder.write("changed", boost::replace_nth_copy(exported, "hello", 2, "jello"));
     const Said changed = evidence({"verify", "changed"});

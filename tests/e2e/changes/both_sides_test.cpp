@@ -2,6 +2,7 @@
 #include "tests/e2e/changes/reviewer.hpp"
 
 #include <array>
+#include <fmt/format.h>
 #include <random>
 #include <set>
 #include <sstream>
@@ -28,12 +29,12 @@ std::string randomWork(std::mt19937& random, int count) {
         const std::string word = "w" + std::to_string(random());
         const std::string one = pick(names);
         const std::string other = pick(names);
-        script += pick({"echo " + word + " >" + one, "echo " + word + " >>" + one, "echo " + word + " >" + word,
-                        "mkdir -p " + one, "rm -r " + one, "mv " + one + " " + other, "mv " + one + " " + word,
-                        "git add -A; git commit -m " + word, "git commit --allow-empty -m " + word, "git add " + one,
-                        "git checkout -b " + word, "git branch " + word, "git tag " + word, "git stash",
-                        "git branch -d old", "git gc", "git pack-refs --all", "git status"}) +
-                  "\n";
+        const std::string line =
+            pick({"echo {0} >{1}", "echo {0} >>{1}", "echo {0} >{0}", "mkdir -p {1}", "rm -r {1}", "mv {1} {2}",
+                  "mv {1} {0}", "git add -A; git commit -m {0}", "git commit --allow-empty -m {0}", "git add {1}",
+                  "git checkout -b {0}", "git branch {0}", "git tag {0}", "git stash", "git branch -d old", "git gc",
+                  "git pack-refs --all", "git status"});
+        script += fmt::format(fmt::runtime(line), word, one, other) + '\n';
     }
     return script + "true) >/dev/null 2>&1\n";
 }

@@ -1,5 +1,7 @@
 #include "tests/e2e/everyday/dev_user.hpp"
 
+#include <fmt/format.h>
+
 namespace sandboxd::test {
 namespace {
 
@@ -70,7 +72,7 @@ TEST_CASE("a file to hide is found however it came to be since the last run") {
          {"mv d/plain d/e/.env", "echo decoy >a/b/c/.env.local", "mv ~/away a/b", "mv a/b d/e/f",
           "mkdir -p n/e/w; echo decoy >n/e/w/.env", "rm -r d/e", "mv n .git"}) {
         CAPTURE(change);
-        CHECK(user.output(change + ';' + search + search).empty());
+        CHECK(user.output(fmt::format("{0};{1}{1}", change, search)).empty());
     }
 }
 

@@ -1,5 +1,7 @@
 #include "tests/e2e/project/user.hpp"
 
+#include <fmt/format.h>
+
 namespace sandboxd::test {
 namespace {
 
@@ -47,7 +49,7 @@ TEST_CASE_METHOD(InBash, "process substitution gives what it gives outside") {
     REQUIRE_FALSE(outside.out.empty());
     host("sandboxctl create box");
     for (const std::string way : {"run --", "sandboxctl exec -q box --"}) {
-        const Outcome within = bash("X='" + way + "'; " + script);
+        const Outcome within = bash(fmt::format("X='{}'; {}", way, script));
         CHECK(within.out == outside.out);
         CHECK(within.exitCode == outside.exitCode);
     }
