@@ -281,7 +281,9 @@ def load(daemon: Daemon, options: argparse.Namespace) -> None:
     after = daemon.footprint_at_rest()
     print(f"after: {after}")
     require(daemon.verify() == warm_runs + options.runs + 2 * len(ports), "the ledger lacks records, or has too many")
-    require(after.descriptors <= before.descriptors and after.threads <= before.threads, "the daemon has grown")
+    require(after.descriptors <= before.descriptors, "the daemon has more descriptors")
+    # A burst starts as many workers as it needs, and they leave once they have been idle for a while.
+    wait_until_none(lambda: max(0, daemon.footprint().threads - before.threads), "threads are left")
     require(after.private_kib <= before.private_kib + options.slack_kib, "the daemon's memory has grown")
 
 
