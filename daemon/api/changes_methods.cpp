@@ -94,7 +94,7 @@ public:
     Task<rpc::ChangesApplied> apply(rpc::ChangesApplyRequest request, Caller& caller) {
         const files::PendingSummary found = co_await resolve(request.id);
         files::ApplyRequest wanted{found.id, request.paths, request.includeFlagged, request.overwrite, {}};
-        if (recordedDigest_ && !found.named) {
+        if (!found.named) {
             wanted.recordedDigest = co_await recordedDigest_(found.id);
         }
         const Edit job = [&](files::Progress& progress) { return store_.apply(wanted, progress); };
@@ -140,7 +140,7 @@ private:
 
     Task<files::EditResult> edit(std::optional<std::string> sandbox, const Edit& job, Caller& caller, bool report) {
         std::vector<std::string> notices;
-        if (sandbox && bringToRest_) {
+        if (sandbox) {
             notices = co_await bringToRest_(*sandbox);
         }
         files::EditResult result;

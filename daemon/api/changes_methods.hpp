@@ -24,6 +24,6 @@ using RecordedDigest = std::function<Task<std::optional<std::string>>(std::strin
 
 /// Binds the `changes.*` methods. A call keeps one of `workers` for as long as it takes.
 void bindChangesMethods(Dispatcher& dispatcher, files::ChangeStore& store, Workers& workers, NewestRunId newestRunId,
-                        BringToRest bringToRest = {}, RecordedDigest recordedDigest = {});
+                        BringToRest bringToRest, RecordedDigest recordedDigest);
 
 } // namespace sandboxd

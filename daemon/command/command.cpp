@@ -23,6 +23,15 @@ Task<> passOnEnd(AsyncEvent& ended, AsyncEvent& over) {
     over.set();
 }
 
+/// Word by word, since quoting could change a secret's bytes.
+std::vector<std::string> redactedCommand(const Recorder& recorder) {
+    std::vector<std::string> words = recorder.record().workload.command;
+    for (std::string& word : words) {
+        word = recorder.redactor().redact(word);
+    }
+    return words;
+}
+
 } // namespace
 
 Command::Command(const DaemonContext& context, std::shared_ptr<Recorder> recorder, LogSink log)
@@ -89,8 +98,9 @@ Task<> Command::start() {
     }
     running_ = ran_ = true;
     decided_.set();
-    recorder_->publish({.type = EventType::Start,
-                        .message = fmt::format("under {}: {}", plan().policy.id, shellWords(info().command))});
+    recorder_->publish(
+        {.type = EventType::Start,
+         .message = fmt::format("under {}: {}", plan().policy.id, shellWords(redactedCommand(*recorder_)))});
 }
 
 void Command::judgeAnswer(bool answered) {
@@ -317,9 +327,7 @@ RunInfo Command::info() const {
     info.runId = known.runId;
     info.state = !ran_ ? "starting" : running_ ? "running" : "ending";
     info.policy = known.policy.id;
-    for (const std::string& word : known.workload.command) {
-        info.command.push_back(recorder_->redactor().redact(word));
-    }
+    info.command = redactedCommand(*recorder_);
     info.ports = known.network.publishedPorts;
     info.uptimeSeconds =
         static_cast<std::uint64_t>(std::chrono::floor<std::chrono::seconds>(Clock::now() - since_).count());

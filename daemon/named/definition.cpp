@@ -12,8 +12,6 @@
 namespace sandboxd {
 namespace {
 
-constexpr std::size_t maxNameBytes = 64;
-
 std::string variableOf(const std::string& entry) {
     return entry.substr(0, entry.find('='));
 }
@@ -27,9 +25,9 @@ std::vector<std::string> credentialNames(const Policy& policy) {
 } // namespace
 
 void requireSandboxName(const std::string& name) {
-    if (!isId(name) || name.size() > maxNameBytes) {
+    if (!isId(name)) {
         throw Error(fmt::format("\"{}\" cannot be a sandbox's name", name),
-                    fmt::format("use up to {} lower-case letters, digits and hyphens", maxNameBytes));
+                    "use up to 64 lower-case letters, digits and hyphens");
     }
     if (name == "last") {
         throw Error("\"last\" always means the newest run", "choose another name");
