@@ -68,10 +68,13 @@ TEST_CASE_METHOD(AtTerminal, "vim is drawn again after its terminal was closed, 
     see("\n~");
     press("i");
     type("typed before");
+    see("-- INSERT --");
     press("Escape");
+    REQUIRE(eventually([&] { return host(tmux + "capture-pane -p").find("-- INSERT --") == std::string::npos; }));
     see("typed before");
-    // More than is replayed, so that only a redraw can show the text.
-    type(":for i in range(3000) | echo repeat(i, 20) | redraw | endfor | call writefile([], \"/tmp/flooded\")");
+    // More than is replayed, so that only a redraw can show the text. Messages of vim's own could wait for a key.
+    type(R"(:call writefile([repeat("\e[m", 100000)], "/dev/tty", "bS"))");
+    type(R"(:call writefile([], "/tmp/flooded"))");
     host("sandboxctl exec edit -- sh -c 'until test -e /tmp/flooded; do sleep 0.1; done'");
     host(tmux + "kill-window");
 

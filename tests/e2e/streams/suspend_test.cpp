@@ -66,7 +66,9 @@ TEST_CASE_METHOD(AtTerminal, "the process that makes Ctrl-Z work changes no stat
 }
 
 TEST_CASE_METHOD(User, "with no shell to return to, Ctrl-Z stops nothing") {
-    CHECK_THAT(host(R"(printf '\032' | sandboxctl run -qt -- sh -c 'kill -TSTP 0; echo went on')"), has("went on"));
+    // A terminal drops its unread output at Ctrl-Z, so the command prints only after the line behind that key.
+    CHECK_THAT(host(R"(printf '\032\n' | sandboxctl run -qt -- sh -c 'read line; kill -TSTP 0; echo went on')"),
+               has("went on"));
 }
 
 } // namespace sandboxd::test
