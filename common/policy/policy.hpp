@@ -40,6 +40,16 @@ struct PolicyMount {
     bool optional = false;
 };
 
+/// Token files that several kept homes have in common.
+struct SharedLogin {
+    /// The kept home that holds the common copy.
+    std::string home;
+    /// Normal paths relative to the home, with no "..".
+    std::vector<std::string> files;
+    /// A file that has one of these as a JSON key or value is more than a token, and is not shared.
+    std::vector<std::string> exceptWith;
+};
+
 struct FilesystemPolicy {
     RootKind root = RootKind::Ephemeral;
     /// Absolute, or starting with "~". Given exactly when `root` is custom.
@@ -51,6 +61,9 @@ struct FilesystemPolicy {
     Toolchains toolchains = Toolchains::None;
     /// The name of a home that is kept between runs.
     std::optional<std::string> home;
+    /// Contents by path in the home. Each is written at a start that finds none there.
+    std::map<std::string, std::string> homeFiles;
+    std::optional<SharedLogin> login;
     std::vector<PolicyMount> mounts;
     /// Normal paths relative to the project, with no "..".
     std::vector<std::string> hide{".env"};
