@@ -194,6 +194,18 @@ struct ChangesInfo {
 };
 BOOST_DESCRIBE_STRUCT(ChangesInfo, (), (files, sha256))
 
+/// Lets a caller prove which of its requests this was, and what answer it got. A run that was interrupted has only
+/// the labels.
+struct Receipt {
+    std::map<std::string, std::string> labels;
+    /// As in the answer, where a timeout is 124 and a refusal 125.
+    std::optional<int> exitCode;
+    /// Of all that the caller was given, with no secret blanked.
+    std::optional<std::string> stdoutSha256;
+    std::optional<std::string> stderrSha256;
+};
+BOOST_DESCRIBE_STRUCT(Receipt, (), (labels, exitCode, stdoutSha256, stderrSha256))
+
 struct Record {
     std::string schemaVersion = "1.0";
     std::string runId;
@@ -228,11 +240,12 @@ struct Record {
     std::vector<std::string> plan;
     /// What was left out, is weaker than it looks, or needs the user's eye.
     std::vector<std::string> notices;
+    std::optional<Receipt> receipt;
 };
 BOOST_DESCRIBE_STRUCT(Record, (),
                       (schemaVersion, runId, timestamp, status, verdict, service, sandbox, parentRunId, runtime, host,
                        integrity, policy, workload, network, toolchains, limits, result, violations, networkEvents,
-                       artifacts, changes, omitted, unsupported, plan, notices))
+                       artifacts, changes, omitted, unsupported, plan, notices, receipt))
 
 } // namespace sandboxd::evidence
 

@@ -111,10 +111,12 @@ struct RunRequest : CommandRequest {
     /// Like `publish`, under another number on the host.
     std::vector<PortMapping> publishAs;
     CallerFacts caller;
+    /// Asks for a `receipt` in the record, with these labels.
+    std::optional<std::map<std::string, std::string>> receipt;
 };
 BOOST_DESCRIBE_STRUCT(RunRequest, (CommandRequest),
                       (policy, cwd, workload, mounts, out, publish, runtime, learn, inlinePolicy, name, continue_, set,
-                       allow, home, publishAs, caller))
+                       allow, home, publishAs, caller, receipt))
 
 struct ExecRequest : CommandRequest {
     /// A named sandbox, a live run or a service.
@@ -222,9 +224,11 @@ struct PlanResult {
     /// Mounts, filter, network and limits in words, as the evidence has them.
     std::vector<std::string> plan;
     std::vector<evidence::Toolchain> toolchains;
+    /// The scratch directory that `out` copies from, if there is one.
+    std::optional<SandboxPath> output;
 };
 BOOST_DESCRIBE_STRUCT(PlanResult, (),
                       (policy, runtime, refusal, command, controls, mounts, deniedSyscalls, limits, network,
-                       environment, notices, plan, toolchains))
+                       environment, notices, plan, toolchains, output))
 
 } // namespace sandboxd::rpc

@@ -49,11 +49,18 @@ std::shared_ptr<Command> findCommand(Api& api, const std::string& id) {
 }
 
 Task<rpc::RunResult> run(Api& api, RunRequest request, Caller& caller) {
+    if (request.receipt && (request.name || request.workload)) {
+        throw Error("a run with a name or a workload cannot have a receipt", "leave out one of the two");
+    }
     std::shared_ptr<Command> command;
     if (request.name) {
         command = api.sandboxes.beginInNew(std::move(request));
     } else {
         RunOptions options{.askedPolicy = request.policy.value_or("default"), .repeats = true};
+        if (request.receipt) {
+            // They differ for each run, and the plan does not depend on them.
+            options.receipt.emplace().labels = std::exchange(*request.receipt, {});
+        }
         JobSource source = co_await sourceOf(api, std::move(request));
         command = beginRun(api.context, api.commands, std::move(source), std::move(options));
     }

@@ -175,7 +175,7 @@ Task<> Command::killIfRunning() {
 }
 
 Task<> Command::finishStreams() {
-    std::vector<Fd> stillOpen = co_await console_->finish(recorder_->record().result);
+    std::vector<Fd> stillOpen = co_await console_->finish(recorder_->record());
     for (Fd& stream : stillOpen) {
         sandbox_->keepOutput(std::move(stream));
     }

@@ -41,6 +41,9 @@ Console::Console(Loop& loop, const PlannedJob& planned, int terminals, const evi
     }
     for (std::size_t index = 0; index < streams_.size(); ++index) {
         streams_.at(index).redacting = evidence::RedactingStream(redactor);
+        if (job.request.receipt) {
+            streams_.at(index).digest.emplace();
+        }
         connectOutput(loop, index, std::move(outputs.at(index).read), job.request.io);
     }
     for (const PipeRequest& pipe : job.request.pipes) {
@@ -98,6 +101,9 @@ void Console::take(Stream& stream, std::string_view bytes) {
     if (stream.captured) {
         *stream.captured += bytes;
     }
+    if (stream.digest) {
+        stream.digest->add(bytes);
+    }
     if (log_ || stream.recorded.size() < recordedBytes_) {
         store(stream, stream.redacting.feed(bytes));
     }
@@ -136,7 +142,7 @@ void Console::redraw() {
     }
 }
 
-Task<std::vector<Fd>> Console::finish(evidence::Result& result) {
+Task<std::vector<Fd>> Console::finish(evidence::Record& record) {
     co_await tasks_.stop();
     std::vector<Fd> stillOpen;
     for (Stream& stream : streams_) {
@@ -153,6 +159,11 @@ Task<std::vector<Fd>> Console::finish(evidence::Result& result) {
     }
     terminal_.reset();
     auto& [out, err] = streams_;
+    if (record.receipt && out.digest && err.digest) {
+        record.receipt->stdoutSha256 = out.digest->hex();
+        record.receipt->stderrSha256 = err.digest->hex();
+    }
+    evidence::Result& result = record.result;
     result.stdout_ = std::move(out.recorded);
     result.stdoutBytes = out.flow->written();
     result.stdoutTruncated = out.flow->wasCut();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/evidence/sha256.hpp"
 #include "daemon/command/detached_streams.hpp"
 #include "daemon/command/output_stream.hpp"
 #include "daemon/command/terminal.hpp"
@@ -35,7 +36,7 @@ public:
 
     /// For when the workload has ended: takes its last output. Await it before destruction.
     /// Returns the streams that processes in the background still hold.
-    Task<std::vector<Fd>> finish(evidence::Result& result);
+    Task<std::vector<Fd>> finish(evidence::Record& record);
     /// Waits until the caller has taken all.
     Task<> flush();
     /// For when that was cancelled.
@@ -54,6 +55,8 @@ private:
         evidence::RedactingStream redacting;
         std::string recorded;
         std::optional<std::string> captured;
+        /// For a receipt.
+        std::optional<Sha256> digest;
         /// Its end, where an expected text may have begun.
         std::string tail;
     };

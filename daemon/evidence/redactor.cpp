@@ -53,7 +53,7 @@ void Redactor::redact(Record& record) const {
         return;
     }
     auto ours = std::tie(record.schemaVersion, record.runId, record.parentRunId, record.sandbox, record.timestamp,
-                         record.integrity, record.changes);
+                         record.integrity, record.changes, record.receipt);
     const auto saved = std::apply([](const auto&... field) { return std::tuple(field...); }, ours);
     forEachText(record, [&](std::string& text) { text = redact(text); });
     ours = saved;

@@ -200,7 +200,8 @@ PlanResult describePlan(const Job& job, const Plan& plan) {
             .environment = variableNames(plan),
             .notices = allNotices(plan),
             .plan = planLines(job, plan),
-            .toolchains = toolchainsOf(plan)};
+            .toolchains = toolchainsOf(plan),
+            .output = plan.output};
 }
 
 void recordPlan(const Job& job, const Plan& plan, evidence::Record& record) {

@@ -31,10 +31,12 @@ struct PlanResult {
     /// Mounts, filter, network and limits in words, as the evidence has them.
     std::vector<std::string> plan;
     std::vector<evidence::Toolchain> toolchains;
+    /// The scratch directory that `out` copies from, if there is one.
+    std::optional<SandboxPath> output;
 };
 BOOST_DESCRIBE_STRUCT(PlanResult, (),
                       (policy, runtime, refusal, command, controls, mounts, deniedSyscalls, limits, network,
-                       environment, notices, plan, toolchains))
+                       environment, notices, plan, toolchains, output))
 
 PlanResult describePlan(const Job& job, const Plan& plan);
 

@@ -115,9 +115,11 @@ struct RunRequest : CommandRequest {
     /// Like `publish`, under another number on the host.
     std::vector<PortMapping> publishAs;
     CallerFacts caller;
+    /// Asks for a `receipt` in the record, with these labels.
+    std::optional<std::map<std::string, std::string>> receipt;
 };
 BOOST_DESCRIBE_STRUCT(RunRequest, (CommandRequest),
                       (policy, cwd, workload, mounts, out, publish, runtime, learn, inlinePolicy, name, continue_, set,
-                       allow, home, publishAs, caller))
+                       allow, home, publishAs, caller, receipt))
 
 } // namespace sandboxd

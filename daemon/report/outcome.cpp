@@ -113,10 +113,22 @@ void tellHowToAllowEgress(RunResult& result) {
     }
 }
 
-} // namespace
+/// What the caller is answered with, before what the daemon itself could not do is counted.
+int commandExitCode(const Ending& ending, const evidence::Result& recorded) {
+    return ending.timedOut ? exitTimeout : recorded.exitCode.value_or(exitRefused);
+}
 
-void recordEnding(const Ending& ending, evidence::Record& record) {
-    record.notices.insert(record.notices.end(), ending.failures.begin(), ending.failures.end());
+int answeredExitCode(const Ending& ending, const evidence::Result& recorded) {
+    if (const int code = commandExitCode(ending, recorded); code != 0) {
+        return code;
+    }
+    if (!ending.failures.empty()) {
+        return exitRefused;
+    }
+    return recorded.stdoutTruncated || recorded.stderrTruncated || ending.pipeWasCut ? exitOutputCut : 0;
+}
+
+void recordStatus(const Ending& ending, evidence::Record& record) {
     if (ending.refusal) {
         record.status = ending.cancellation ? Status::Cancelled : Status::Blocked;
         record.verdict = Verdict::NotExecuted;
@@ -147,25 +159,31 @@ void recordEnding(const Ending& ending, evidence::Record& record) {
     record.verdict = verdictOf(record);
 }
 
+} // namespace
+
+void recordEnding(const Ending& ending, evidence::Record& record) {
+    record.notices.insert(record.notices.end(), ending.failures.begin(), ending.failures.end());
+    recordStatus(ending, record);
+    if (record.receipt) {
+        record.receipt->exitCode = answeredExitCode(ending, record.result);
+    }
+}
+
 void explainEnding(const Ending& ending, const DenialRules& filter, RunResult& result) {
     const evidence::Result& recorded = result.evidence.result;
-    result.exitCode = ending.timedOut ? exitTimeout : recorded.exitCode.value_or(exitRefused);
+    const bool failed = commandExitCode(ending, recorded) != 0;
+    result.exitCode = answeredExitCode(ending, recorded);
     if (ending.refusal || ending.startFailure || ending.execError || ending.limit || ending.timedOut ||
         ending.cancellation) {
         result.errors.push_back(recorded.reason);
     }
-    tellViolations(result.exitCode != 0, filter.syscalls, result);
-    if (result.exitCode != 0) {
+    tellViolations(failed, filter.syscalls, result);
+    if (failed) {
         tellHowToAllowEgress(result);
     } else if (!filter.learning) {
         sumUpDenials(filter.syscalls, result);
     }
     result.errors.insert(result.errors.end(), ending.failures.begin(), ending.failures.end());
-    if (result.exitCode == 0 && !ending.failures.empty()) {
-        result.exitCode = exitRefused;
-    } else if (result.exitCode == 0 && (recorded.stdoutTruncated || recorded.stderrTruncated || ending.pipeWasCut)) {
-        result.exitCode = exitOutputCut;
-    }
 }
 
 void judgeExpectation(const Expectation& expected, const std::set<std::string>& unseen, RunResult& result) {

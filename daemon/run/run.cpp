@@ -71,6 +71,7 @@ std::shared_ptr<Command> beginRun(const DaemonContext& context, CommandRegistry&
     const auto recorder = std::make_shared<Recorder>(context, options.ledgered);
     recorder->record().policy.id = std::move(options.askedPolicy);
     recorder->record().service = std::move(options.service);
+    recorder->record().receipt = std::move(options.receipt);
     auto command = std::make_shared<Command>(context, recorder, std::move(options.log));
     commands.begin(command, runSteps(context, *command, std::move(source), options.repeats));
     return command;

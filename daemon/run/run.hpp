@@ -15,6 +15,7 @@ struct RunOptions {
     bool repeats = false;
     /// False for the probes of `check`, which are no runs of the user's.
     bool ledgered = true;
+    std::optional<evidence::Receipt> receipt;
 };
 
 /// A new sandbox with one command, which stops when that ends. The two share one record.
