@@ -140,7 +140,7 @@ struct Violation {
 };
 BOOST_DESCRIBE_STRUCT(Violation, (), (control, operation, target, result, count, allowWith))
 
-BOOST_DEFINE_ENUM_CLASS(EgressKind, Connect, Http, HostPort, Credential)
+BOOST_DEFINE_ENUM_CLASS(EgressKind, Connect, Http, HostPort, Credential, Dns)
 
 struct NetworkEvent {
     std::string target;
@@ -149,8 +149,38 @@ struct NetworkEvent {
     std::uint64_t bytesSent = 0;
     std::uint64_t bytesReceived = 0;
     EgressKind kind = EgressKind::Connect;
+    /// These three are for a request that was held against `network.rules`. The path has no query.
+    std::optional<std::string> method;
+    std::optional<std::string> path;
+    std::optional<std::string> rule;
 };
-BOOST_DESCRIBE_STRUCT(NetworkEvent, (), (target, allowed, reason, bytesSent, bytesReceived, kind))
+BOOST_DESCRIBE_STRUCT(NetworkEvent, (), (target, allowed, reason, bytesSent, bytesReceived, kind, method, path, rule))
+
+/// All attempts with one target and one verdict.
+struct NetworkTotal {
+    std::string target;
+    bool allowed = false;
+    std::uint64_t count = 0;
+    std::uint64_t bytesSent = 0;
+    std::uint64_t bytesReceived = 0;
+    /// That of the latest attempt.
+    std::string reason;
+};
+BOOST_DESCRIBE_STRUCT(NetworkTotal, (), (target, allowed, count, bytesSent, bytesReceived, reason))
+
+BOOST_DEFINE_ENUM_CLASS(Answer, Allow, Deny, Unanswered)
+
+/// What the user said of a host while the sandbox ran.
+struct NetworkAnswer {
+    std::string timestamp;
+    /// "host" or "host:port"
+    std::string target;
+    Answer answer = Answer::Deny;
+    /// A question was waiting for it.
+    bool asked = false;
+    bool saved = false;
+};
+BOOST_DESCRIBE_STRUCT(NetworkAnswer, (), (timestamp, target, answer, asked, saved))
 
 struct Artifact {
     std::string path;
@@ -164,8 +194,11 @@ struct Omitted {
     std::uint64_t violations = 0;
     std::uint64_t networkEvents = 0;
     std::uint64_t artifacts = 0;
+    /// Attempts that are in no total of their own target.
+    std::optional<std::uint64_t> networkTotals;
+    std::optional<std::uint64_t> networkAnswers;
 };
-BOOST_DESCRIBE_STRUCT(Omitted, (), (violations, networkEvents, artifacts))
+BOOST_DESCRIBE_STRUCT(Omitted, (), (violations, networkEvents, artifacts, networkTotals, networkAnswers))
 
 /// The ways across the network boundary, beside `network.hosts`.
 struct NetworkInfo {
@@ -175,8 +208,19 @@ struct NetworkInfo {
     std::vector<std::uint16_t> publishedPorts;
     /// "VARIABLE for URL"
     std::vector<std::string> credentials;
+    // Each of the rest is given only where it is in use.
+    std::optional<bool> transparent;
+    std::optional<std::string> unlisted;
+    /// `network.rules`, a line each.
+    std::optional<std::vector<std::string>> rules;
+    /// The daemon ends TLS for these, and reads the requests.
+    std::optional<std::vector<std::string>> readHosts;
+    /// Allowed by answers that the user saved earlier.
+    std::optional<std::vector<std::string>> savedHosts;
 };
-BOOST_DESCRIBE_STRUCT(NetworkInfo, (), (mode, hosts, hostPorts, publishedPorts, credentials))
+BOOST_DESCRIBE_STRUCT(NetworkInfo, (),
+                      (mode, hosts, hostPorts, publishedPorts, credentials, transparent, unlisted, rules, readHosts,
+                       savedHosts))
 
 /// Programs of the caller's that came in, read-only.
 struct Toolchain {
@@ -231,6 +275,9 @@ struct Record {
     Result result;
     std::vector<Violation> violations;
     std::vector<NetworkEvent> networkEvents;
+    /// These two are given once they have an entry.
+    std::optional<std::vector<NetworkTotal>> networkTotals;
+    std::optional<std::vector<NetworkAnswer>> networkAnswers;
     std::vector<Artifact> artifacts;
     std::optional<ChangesInfo> changes;
     Omitted omitted;
@@ -245,7 +292,7 @@ struct Record {
 BOOST_DESCRIBE_STRUCT(Record, (),
                       (schemaVersion, runId, timestamp, status, verdict, service, sandbox, parentRunId, runtime, host,
                        integrity, policy, workload, network, toolchains, limits, result, violations, networkEvents,
-                       artifacts, changes, omitted, unsupported, plan, notices, receipt))
+                       networkTotals, networkAnswers, artifacts, changes, omitted, unsupported, plan, notices, receipt))
 
 } // namespace sandboxd::evidence
 

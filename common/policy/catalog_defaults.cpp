@@ -46,6 +46,10 @@ void dropCatalogDefaultsInConflict(Node& root) {
     if (Node* files = root.find("filesystem")) {
         dropFilesystemDefaults(*files, environment != nullptr && environment->find("PATH") != nullptr);
     }
+    if (Node* network = root.find("network"); network != nullptr && !holds(*network, "mode", "allowlist")) {
+        dropIfTheCatalogs(*network, "transparent");
+        dropIfTheCatalogs(*network, "unlisted");
+    }
     if (environment != nullptr && holds(*process, "callerSettings", "true")) {
         dropIfTheCatalogs(*environment, "LANG");
     }

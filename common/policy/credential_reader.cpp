@@ -71,7 +71,7 @@ Credential readCredential(const Value& value) {
         keys.required("secret", [&](const Value& v) { credential.secret = readVariable(v); });
         keys.required("url", [&](const Value& v) { credential.url = readCredentialUrl(v); });
         keys.required("header", [&](const Value& v) { readCredentialHeader(v, credential); });
-        keys.required("urlVariable", [&](const Value& v) { credential.urlVariable = readVariable(v); });
+        keys.optional("urlVariable", [&](const Value& v) { credential.urlVariable = readVariable(v); });
     });
     return credential;
 }

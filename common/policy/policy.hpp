@@ -23,6 +23,7 @@ BOOST_DEFINE_ENUM_CLASS(Toolchains, None, Caller)
 BOOST_DEFINE_ENUM_CLASS(Storage, Memory, Disk)
 BOOST_DEFINE_ENUM_CLASS(NetworkMode, None, Loopback, Allowlist, Unrestricted)
 BOOST_DEFINE_ENUM_CLASS(DnsMode, Disabled, Allowlist, System)
+BOOST_DEFINE_ENUM_CLASS(Unlisted, Deny, Ask)
 BOOST_DEFINE_ENUM_CLASS(SyscallProfile, None, Default, Strict, Custom)
 
 struct EnforcementPolicy {
@@ -90,7 +91,21 @@ struct Credential {
     std::string headerName;
     /// Holds "{}" once, where the key goes.
     std::string headerTemplate;
-    std::string urlVariable;
+    /// Without one, the workload calls `url` itself.
+    std::optional<std::string> urlVariable;
+    /// What the workload finds in `secret`, for a client that checks a key's shape.
+    std::optional<std::string> placeholder;
+};
+
+/// Requests that may go to a host. An empty list admits any.
+struct RequestRule {
+    HostRule host;
+    /// In upper case.
+    std::vector<std::string> methods;
+    /// Prefixes of whole segments, each starting with "/".
+    std::vector<std::string> paths;
+
+    bool operator==(const RequestRule&) const = default;
 };
 
 struct NetworkPolicy {
@@ -101,6 +116,9 @@ struct NetworkPolicy {
     bool allowPrivate = false;
     std::vector<std::uint16_t> hostPorts;
     std::vector<Credential> credentials;
+    bool transparent = false;
+    Unlisted unlisted = Unlisted::Deny;
+    std::vector<RequestRule> rules;
     /// No file can set this. It is for `policy learn`, whose command is trusted.
     bool anyHost = false;
 };

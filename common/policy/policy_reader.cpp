@@ -181,6 +181,9 @@ void readKeys(Section& keys, NetworkPolicy& to) {
     keys.optional("allowPrivate", [&](const Value& v) { to.allowPrivate = v.boolean(); });
     keys.optional("hostPorts", [&](const Value& v) { to.hostPorts = v.list(readPort); });
     keys.optional("credentials", [&](const Value& v) { to.credentials = v.list(readCredential); });
+    keys.optional("transparent", [&](const Value& v) { to.transparent = v.boolean(); });
+    keys.optional("unlisted", [&](const Value& v) { to.unlisted = v.word<Unlisted>(); });
+    keys.optional("rules", [&](const Value& v) { to.rules = v.list(readRequestRule); });
 }
 
 void readKeys(Section& keys, ResourcePolicy& to) {

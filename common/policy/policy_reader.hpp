@@ -15,6 +15,7 @@ void applyChanges(Node& root, const PolicyChanges& changes);
 void dropCatalogDefaultsInConflict(Node& root);
 
 Credential readCredential(const Value& value);
+RequestRule readRequestRule(const Value& value);
 
 /// The rules between keys, for a policy whose keys were each read without fault. Resets what cannot take effect.
 void applyPolicyRules(const Value& root, Policy& policy);

@@ -89,6 +89,7 @@ void filesystemRules(const Value& at, FilesystemPolicy& files) {
 void networkRules(const Value& at, NetworkPolicy& network) {
     dropRepeats(network.hosts);
     dropRepeats(network.hostPorts);
+    dropRepeats(network.rules);
     const auto idle = [&](const char* key, const char* remedy = "set network.mode to allowlist") {
         at[key].warn("has no effect with network.mode " + nameOf(network.mode), remedy);
     };
@@ -100,6 +101,18 @@ void networkRules(const Value& at, NetworkPolicy& network) {
         if (network.proxyEnv) {
             idle("proxyEnv");
             network.proxyEnv = false;
+        }
+        if (network.transparent) {
+            idle("transparent");
+            network.transparent = false;
+        }
+        if (network.unlisted != Unlisted::Deny) {
+            idle("unlisted");
+            network.unlisted = Unlisted::Deny;
+        }
+        if (!network.rules.empty() && network.mode != NetworkMode::Unrestricted) {
+            idle("rules");
+            network.rules.clear();
         }
         if (network.allowPrivate && network.credentials.empty()) {
             idle("allowPrivate");
@@ -115,6 +128,10 @@ void networkRules(const Value& at, NetworkPolicy& network) {
         if (!network.hostPorts.empty()) {
             idle("hostPorts", "every port of the host is in reach already, so remove it or choose another mode");
             network.hostPorts.clear();
+        }
+        if (!network.rules.empty()) {
+            at["rules"].fault("cannot hold with network.mode unrestricted, where no request passes the daemon",
+                              "choose allowlist");
         }
         if (!network.credentials.empty()) {
             at["credentials"].fault("cannot work with network.mode unrestricted, where the sandbox has no loopback of "
@@ -135,8 +152,8 @@ void credentialRules(const Value& at, const Policy& policy) {
         taken.insert(credential.secret);
     }
     for (const Credential& credential : policy.network.credentials) {
-        if (!taken.insert(credential.urlVariable).second) {
-            at.fault(credential.urlVariable + " would hold two values", "give each urlVariable a name of its own");
+        if (credential.urlVariable && !taken.insert(*credential.urlVariable).second) {
+            at.fault(*credential.urlVariable + " would hold two values", "give each urlVariable a name of its own");
         }
         if (policy.network.dns == DnsMode::Disabled && !credential.url.origin.isAddress) {
             at.warn(cited(credential.url.origin.host) + " is never reached with network.dns disabled",

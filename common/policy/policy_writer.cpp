@@ -37,6 +37,7 @@ Node nodeOf(Scalar value) {
 
 Node nodeOf(const PolicyMount& mount);
 Node nodeOf(const Credential& credential);
+Node nodeOf(const RequestRule& rule);
 
 template <typename Item>
 Node nodeOf(const std::vector<Item>& items) {
@@ -84,6 +85,18 @@ Node nodeOf(const Credential& credential) {
     return map.add("urlVariable", credential.urlVariable).take();
 }
 
+Node nodeOf(const RequestRule& rule) {
+    MapNode map;
+    map.add("host", rule.host);
+    if (!rule.methods.empty()) {
+        map.add("methods", rule.methods);
+    }
+    if (!rule.paths.empty()) {
+        map.add("paths", rule.paths);
+    }
+    return map.take();
+}
+
 Node nodeOf(const FilesystemPolicy& files) {
     MapNode map;
     map.add("root", files.root).add("rootPath", files.rootPath);
@@ -101,7 +114,9 @@ Node nodeOf(const NetworkPolicy& network) {
     MapNode map;
     map.add("mode", network.mode).add("hosts", network.hosts).add("dns", network.dns);
     map.add("proxyEnv", network.proxyEnv).add("allowPrivate", network.allowPrivate);
-    return map.add("hostPorts", network.hostPorts).add("credentials", network.credentials).take();
+    map.add("hostPorts", network.hostPorts).add("credentials", network.credentials);
+    map.add("transparent", network.transparent).add("unlisted", network.unlisted);
+    return map.add("rules", network.rules).take();
 }
 
 Node nodeOf(const ResourcePolicy& limits) {

@@ -85,11 +85,11 @@ struct Egress::State {
     TaskGroup turningAway;
 };
 
-Egress::Egress(Loop& loop, Uplink& uplink, const Policy& policy, Observer observer)
+Egress::Egress(Loop& loop, Uplink& uplink, const NetworkPlan& plan, Observer observer)
     : state_(std::make_unique<State>(EgressRules{.loop = loop,
                                                  .dialer = uplink.dialer(),
-                                                 .policyId = policy.id,
-                                                 .network = policy.network,
+                                                 .policyId = plan.policyId,
+                                                 .network = plan.policy,
                                                  .observer = std::make_shared<Observer>(std::move(observer))})) {}
 
 Egress::~Egress() = default;

@@ -5,6 +5,7 @@
 #include "common/sys/fd.hpp"
 #include "common/text/secret.hpp"
 #include "daemon/loop/task.hpp"
+#include "daemon/plan/network_plan.hpp"
 
 #include <functional>
 #include <memory>
@@ -36,7 +37,7 @@ public:
     /// it, in one line, or with nothing if none would. The line is a policy's own syntax: `network: {hosts: ["a:1"]}`.
     using Observer = std::function<void(const evidence::NetworkEvent& event, const std::string& allowWith)>;
 
-    Egress(Loop& loop, Uplink& uplink, const Policy& policy, Observer observer);
+    Egress(Loop& loop, Uplink& uplink, const NetworkPlan& plan, Observer observer);
     ~Egress();
 
     /// The egress socket: CONNECT only.

@@ -114,7 +114,8 @@ void planListeners(const PlanBuilder& builder) {
         plan.proxyPort = freePort();
     }
     for (const Credential& credential : network.credentials) {
-        plan.credentials.push_back({credential, keyOf(credential, builder), freePort()});
+        const std::uint16_t port = credential.urlVariable ? freePort() : 0;
+        plan.credentials.push_back({credential, keyOf(credential, builder), port});
     }
 }
 
@@ -137,6 +138,8 @@ void planNetwork(PlanBuilder& builder) {
         }
         return;
     }
+    builder.plan.network.policyId = builder.policy.id;
+    builder.plan.network.policy = network;
     planListeners(builder);
     if (network.mode == NetworkMode::Allowlist) {
         builder.layout.put(madeUp(EntryKind::EgressSocket, egressSocketPath));

@@ -3,6 +3,7 @@
 #include "common/text/secret.hpp"
 #include "daemon/plan/host.hpp"
 #include "daemon/plan/job.hpp"
+#include "daemon/plan/network_plan.hpp"
 
 // The one place where a control's fate is decided. `plan` prints the result, the jail carries it out, and the
 // evidence reports it.
@@ -38,6 +39,8 @@ struct FilterPlan {
     bool hideGroups = false;
     /// The daemon hears of each rename before it goes on, for the sake of an overlay.
     bool heedsRenames = false;
+    /// And of each connect, for the sake of `network.transparent`.
+    bool heedsConnects = false;
     bool operator==(const FilterPlan&) const = default;
 };
 
@@ -48,20 +51,6 @@ struct Blueprint {
     std::optional<CgroupPlan> cgroup;
     std::optional<FilterPlan> filter;
     bool operator==(const Blueprint&) const = default;
-};
-
-struct CredentialPlan {
-    Credential credential;
-    Secret key;
-    std::uint16_t port = 0;
-};
-
-/// The listeners on the sandbox's own loopback, and those on the host's that lead to it.
-struct NetworkPlan {
-    std::optional<std::uint16_t> proxyPort;
-    std::vector<std::uint16_t> hostPorts;
-    std::vector<CredentialPlan> credentials;
-    std::vector<PortMapping> published;
 };
 
 struct OverlayPlan {

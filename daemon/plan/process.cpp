@@ -51,8 +51,10 @@ void setNetworkVariables(const PlanBuilder& builder) {
     for (const CredentialPlan& planned : builder.plan.network.credentials) {
         const Credential& credential = planned.credential;
         setVariable(process, credential.secret, "sandboxd-placeholder");
-        setVariable(process, credential.urlVariable,
-                    fmt::format("http://127.0.0.1:{}{}", planned.port, credential.url.path));
+        if (credential.urlVariable) {
+            setVariable(process, *credential.urlVariable,
+                        fmt::format("http://127.0.0.1:{}{}", planned.port, credential.url.path));
+        }
     }
     if (const auto& service = builder.job.service) {
         if (service->port) {

@@ -57,7 +57,7 @@ Task<> Sandbox::start() {
     net::Egress::Observer observer = [this](const evidence::NetworkEvent& event, const std::string& allowWith) {
         forEachRecorder([&](Recorder& recorder) { recorder.noteEgress(event, allowWith); });
     };
-    co_await network_.connect(context_, plan.policy, plan.network, jail_, std::move(observer));
+    co_await network_.connect(context_, plan.network, jail_, std::move(observer));
     if (writesToDisk(jail_->blueprint().jail)) {
         co_await watchDisk();
     }

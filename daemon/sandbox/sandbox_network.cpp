@@ -32,8 +32,8 @@ Task<Fd> dialInside(Loop& loop, std::shared_ptr<Jail> jail, std::uint16_t port) 
     co_return co_await net::dialLoopback(loop, source, port);
 }
 
-Task<> SandboxNetwork::connect(const DaemonContext& context, const Policy& policy, const NetworkPlan& plan,
-                               std::shared_ptr<Jail> jail, net::Egress::Observer observer) {
+Task<> SandboxNetwork::connect(const DaemonContext& context, const NetworkPlan& plan, std::shared_ptr<Jail> jail,
+                               net::Egress::Observer observer) {
     Loop& loop = context.loop;
     for (const PortMapping port : plan.published) {
         forwarders_.emplace_back(loop, listenForPublishing(port.host),
@@ -43,7 +43,7 @@ Task<> SandboxNetwork::connect(const DaemonContext& context, const Policy& polic
     if (!socket && plan.hostPorts.empty() && plan.credentials.empty()) {
         co_return;
     }
-    net::Egress& egress = egress_.emplace(loop, context.uplink, policy, std::move(observer));
+    net::Egress& egress = egress_.emplace(loop, context.uplink, plan, std::move(observer));
     if (socket) {
         egress.serveConnect(std::move(socket));
     }
@@ -56,8 +56,10 @@ Task<> SandboxNetwork::connect(const DaemonContext& context, const Policy& polic
         egress.serveHostPort(std::move(socket), port);
     }
     for (const CredentialPlan& planned : plan.credentials) {
-        socket = co_await listenInside(*jail, planned.port);
-        egress.serveCredential(std::move(socket), planned.credential, planned.key);
+        if (planned.credential.urlVariable) {
+            socket = co_await listenInside(*jail, planned.port);
+            egress.serveCredential(std::move(socket), planned.credential, planned.key);
+        }
     }
 }
 

@@ -14,8 +14,8 @@ Task<Fd> dialInside(Loop& loop, std::shared_ptr<Jail> jail, std::uint16_t port);
 /// The listeners of one sandbox's plan, on its side and on the host's.
 class SandboxNetwork {
 public:
-    Task<> connect(const DaemonContext& context, const Policy& policy, const NetworkPlan& plan,
-                   std::shared_ptr<Jail> jail, net::Egress::Observer observer);
+    Task<> connect(const DaemonContext& context, const NetworkPlan& plan, std::shared_ptr<Jail> jail,
+                   net::Egress::Observer observer);
     /// Await it before destruction.
     Task<> stop();
 

@@ -195,7 +195,8 @@ TEST_CASE("the example in a shipped policy's comment is a policy") {
 
 TEST_CASE("the schemas have exactly the parser's keys, types, words and ranges") {
     const Json policy = parseJson(R"({"id": "p", "filesystem": {"mounts": [{"host": "/a"}]}, "network": {"credentials":
-        [{"secret": "K", "url": "https://a.test", "header": "K: {}", "urlVariable": "U"}]}})");
+        [{"secret": "K", "url": "https://a.test", "header": "K: {}", "urlVariable": "U"}],
+        "rules": [{"host": "a.test"}]}})");
     SchemaCheck{policy, [](const std::string& text) { loadText(text); }}.walk(schemaOf("policy"), "");
     SchemaCheck{parseJson(R"({"id": "s", "command": "c", "port": 1})"),
                 [](const std::string& text) { loadService(text); }}

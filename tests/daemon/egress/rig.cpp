@@ -87,7 +87,8 @@ void EgressRig::start(const Policy& policy) {
     Fd listener = net::listenOnHostLoopback(0);
     proxyPort_ = net::localPort(listener.get());
     loop_->call([&](Loop& loop) {
-        egress_ = std::make_unique<net::Egress>(loop, *uplink_, policy, observer);
+        const NetworkPlan plan{.policyId = policy.id, .policy = policy.network};
+        egress_ = std::make_unique<net::Egress>(loop, *uplink_, plan, observer);
         egress_->serveConnect(listenUnix(socketPath()));
         egress_->serveProxy(std::move(listener));
     });
