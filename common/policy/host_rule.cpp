@@ -100,4 +100,20 @@ std::string toString(const HostRule& rule) {
     return rule.port ? host + ':' + std::to_string(*rule.port) : host;
 }
 
+bool covers(const HostRule& rule, const HostRule& target) {
+    return rule.host == target.host && (!rule.port || rule.port == target.port);
+}
+
+bool isRemoteName(const HostRule& rule) {
+    return !rule.isAddress && rule.host != "localhost" && !rule.host.ends_with(".localhost");
+}
+
+void requireRemoteName(const HostRule& rule) {
+    if (!isRemoteName(rule)) {
+        throw Error(toString(rule) +
+                        " cannot be allowed by an answer: only a name can, and never an address or localhost",
+                    "list it in the policy, under network.hosts or network.hostPorts");
+    }
+}
+
 } // namespace sandboxd

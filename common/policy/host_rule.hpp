@@ -23,4 +23,12 @@ HostRule parseHostRule(std::string_view text);
 /// The form that `parseHostRule` reads back.
 std::string toString(const HostRule& rule);
 
+/// Whether `rule` takes in all that `target` does.
+bool covers(const HostRule& rule, const HostRule& target);
+
+/// Neither an address nor `localhost`, which are exempt from the address check, nor a name below that.
+bool isRemoteName(const HostRule& rule);
+/// Throws Error for what is not, and so cannot be allowed by an answer.
+void requireRemoteName(const HostRule& rule);
+
 } // namespace sandboxd

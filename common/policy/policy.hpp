@@ -118,6 +118,9 @@ struct NetworkPolicy {
     std::vector<Credential> credentials;
     bool transparent = false;
     Unlisted unlisted = Unlisted::Deny;
+    /// How long a question waits for its answer, and whether it does so while no person is there.
+    std::uint64_t askSeconds = 120;
+    bool askUnattended = true;
     std::vector<RequestRule> rules;
     /// No file can set this. It is for `policy learn`, whose command is trusted.
     bool anyHost = false;

@@ -183,6 +183,8 @@ void readKeys(Section& keys, NetworkPolicy& to) {
     keys.optional("credentials", [&](const Value& v) { to.credentials = v.list(readCredential); });
     keys.optional("transparent", [&](const Value& v) { to.transparent = v.boolean(); });
     keys.optional("unlisted", [&](const Value& v) { to.unlisted = v.word<Unlisted>(); });
+    keys.optional("askSeconds", [&](const Value& v) { to.askSeconds = v.whole(1, 3600); });
+    keys.optional("askUnattended", [&](const Value& v) { to.askUnattended = v.boolean(); });
     keys.optional("rules", [&](const Value& v) { to.rules = v.list(readRequestRule); });
 }
 

@@ -116,6 +116,7 @@ Node nodeOf(const NetworkPolicy& network) {
     map.add("proxyEnv", network.proxyEnv).add("allowPrivate", network.allowPrivate);
     map.add("hostPorts", network.hostPorts).add("credentials", network.credentials);
     map.add("transparent", network.transparent).add("unlisted", network.unlisted);
+    map.add("askSeconds", network.askSeconds).add("askUnattended", network.askUnattended);
     return map.add("rules", network.rules).take();
 }
 

@@ -2,6 +2,7 @@
 
 #include "common/evidence/record.hpp"
 #include "common/rpc/changes_messages.hpp"
+#include "common/rpc/egress_messages.hpp"
 #include "common/rpc/finding.hpp"
 #include "common/rpc/sandbox_messages.hpp"
 
@@ -106,7 +107,7 @@ struct CheckResult {
 };
 BOOST_DESCRIBE_STRUCT(CheckResult, (), (policy, runtime, ok, probes))
 
-BOOST_DEFINE_ENUM_CLASS(EventType, Start, Exit, Health, Egress, Violation, Dropped)
+BOOST_DEFINE_ENUM_CLASS(EventType, Start, Exit, Health, Egress, Violation, Dropped, Question)
 
 /// The `event` notification. `Dropped` stands for events that a slow reader missed.
 struct Event {
@@ -123,9 +124,10 @@ struct Event {
     std::optional<evidence::Violation> violation;
     std::optional<std::uint64_t> dropped;
     std::optional<std::string> sandbox;
+    std::optional<Question> question;
 };
 BOOST_DESCRIBE_STRUCT(Event, (),
                       (timestamp, type, runId, service, message, status, exitCode, state, egress, violation, dropped,
-                       sandbox))
+                       sandbox, question))
 
 } // namespace sandboxd::rpc

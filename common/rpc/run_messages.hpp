@@ -78,10 +78,12 @@ struct CommandRequest {
     bool mergeOutput = false;
     /// Their other ends go to the caller after those of the three streams.
     std::vector<PipeRequest> pipes;
+    /// A person is at the caller, which gets `egress.questions` for the command's sandbox.
+    std::optional<bool> attended;
 };
 BOOST_DESCRIBE_STRUCT(CommandRequest, (),
                       (command, workdir, environment, callerEnvironment, timeoutSeconds, terminal, io, stdin_, detach,
-                       mergeOutput, pipes))
+                       mergeOutput, pipes, attended))
 
 struct RunRequest : CommandRequest {
     /// An id or a file.
@@ -156,8 +158,10 @@ struct AttachRequest {
     std::string id;
     /// With Capture, the result has the recent output, once the command has ended.
     Io io = Io::Notifications;
+    /// As for `run`.
+    std::optional<bool> attended;
 };
-BOOST_DESCRIBE_STRUCT(AttachRequest, (), (id, io))
+BOOST_DESCRIBE_STRUCT(AttachRequest, (), (id, io, attended))
 
 /// A refused run is a result too, with exit code 125.
 struct RunResult {

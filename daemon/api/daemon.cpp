@@ -9,6 +9,7 @@
 #include "daemon/api/home_methods.hpp"
 #include "daemon/api/methods.hpp"
 #include "daemon/changes/change_store.hpp"
+#include "daemon/egress/question_board.hpp"
 #include "daemon/evidence/ledger.hpp"
 #include "daemon/git/git_unit.hpp"
 #include "daemon/host/host_probe.hpp"
@@ -68,6 +69,7 @@ class Daemon {
 public:
     Daemon(Loop& loop, const DaemonOptions& options, Foundations& base)
         : uplink_(loop),
+          questions_(loop),
           cgroups_(loop, workers_, sha256Hex(options.stateDirectory.native()).substr(0, 6),
                    {installation::helper("sandboxd-spawner")}),
           launch_{loop, workers_, cgroups_},
@@ -78,7 +80,8 @@ public:
                    base.catalog, base.own,
                    host_,        pool_,
                    uplink_,      base.changes,
-                   names_,       hostWatcher_},
+                   names_,       hostWatcher_,
+                   questions_},
           commands_(loop),
           services_(context_, commands_, base.services),
           sandboxes_(context_, commands_, base.sandboxes),
@@ -164,6 +167,7 @@ private:
     Workers ledgerThread_{1};
     EventHub events_;
     net::Uplink uplink_;
+    net::QuestionBoard questions_;
     cgroup::Cgroups cgroups_;
     LaunchContext launch_;
     HostProbe host_;

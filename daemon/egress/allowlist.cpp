@@ -1,7 +1,5 @@
 #include "daemon/egress/allowlist.hpp"
 
-#include "daemon/egress/refusal.hpp"
-
 #include <algorithm>
 #include <arpa/inet.h>
 #include <fmt/format.h>
@@ -47,12 +45,18 @@ HostRule parseTarget(std::string_view text, std::optional<std::uint16_t> default
     return target;
 }
 
+bool isListed(const NetworkPolicy& network, const HostRule& target) {
+    return network.anyHost ||
+           std::ranges::any_of(network.hosts, [&](const HostRule& rule) { return covers(rule, target); });
+}
+
+Refusal unlistedRefusal(const NetworkPolicy& network, const HostRule& target, std::string_view more) {
+    return {HttpStatus::Forbidden, fmt::format("not in network.hosts{}", more), lineThatLists(network, target)};
+}
+
 Destination admit(const NetworkPolicy& network, const HostRule& target) {
-    const auto matches = [&](const HostRule& rule) {
-        return rule.host == target.host && (!rule.port || rule.port == target.port);
-    };
-    if (!network.anyHost && std::ranges::none_of(network.hosts, matches)) {
-        throw Refusal(HttpStatus::Forbidden, "not in network.hosts", lineThatLists(network, target));
+    if (!isListed(network, target)) {
+        throw unlistedRefusal(network, target);
     }
     return admitConfigured(network, target);
 }

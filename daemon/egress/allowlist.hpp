@@ -1,6 +1,7 @@
 #pragma once
 
 #include "common/policy/policy.hpp"
+#include "daemon/egress/refusal.hpp"
 #include "daemon/relay/ip_address.hpp"
 
 #include <cstdint>
@@ -27,6 +28,10 @@ struct Destination {
 
 /// Reads the `host:port` of a request. The result always has a port.
 HostRule parseTarget(std::string_view text, std::optional<std::uint16_t> defaultPort = std::nullopt);
+
+bool isListed(const NetworkPolicy& network, const HostRule& target);
+/// For a target that is not. `more` follows the reason.
+Refusal unlistedRefusal(const NetworkPolicy& network, const HostRule& target, std::string_view more = {});
 
 /// Holds a target against `network.hosts` and `network.dns`.
 Destination admit(const NetworkPolicy& network, const HostRule& target);

@@ -68,7 +68,7 @@ struct Egress::State {
             session.expectNoReader();
         }
         Task<> life = hasRoom ? session.serve() : session.turnAway();
-        co_await std::move(life);
+        co_await finishesBefore(session.revoked(), std::move(life));
     }
 
     Task<> joinSessions() {
@@ -86,8 +86,10 @@ struct Egress::State {
 };
 
 Egress::Egress(Loop& loop, Uplink& uplink, const NetworkPlan& plan, Observer observer)
-    : state_(std::make_unique<State>(EgressRules{.loop = loop,
+    : gate_(std::make_unique<Gate>(loop, plan.policy, plan.savedHosts)),
+      state_(std::make_unique<State>(EgressRules{.loop = loop,
                                                  .dialer = uplink.dialer(),
+                                                 .gate = *gate_,
                                                  .policyId = plan.policyId,
                                                  .network = plan.policy,
                                                  .observer = std::make_shared<Observer>(std::move(observer))})) {}
@@ -114,6 +116,7 @@ void Egress::serveCredential(Fd listener, const Credential& credential, const Se
 Task<> Egress::stop() {
     State& state = *state_;
     state.stopping = true;
+    gate_->stopAsking();
     co_await state.accepting.stop();
     for (State::Entrance& entrance : state.entrances) {
         state.takeBacklog(entrance);

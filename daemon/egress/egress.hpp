@@ -14,6 +14,7 @@
 namespace sandboxd::net {
 
 class Dialer;
+class Gate;
 struct UplinkSettings;
 
 /// The daemon's way out, which all sandboxes share: name resolution, TLS settings and the company proxy.
@@ -40,6 +41,8 @@ public:
     Egress(Loop& loop, Uplink& uplink, const NetworkPlan& plan, Observer observer);
     ~Egress();
 
+    Gate& gate() { return *gate_; }
+
     /// The egress socket: CONNECT only.
     void serveConnect(Fd listener);
     /// The `proxyEnv` listener: CONNECT, and plain http:// requests.
@@ -55,6 +58,7 @@ public:
 
 private:
     struct State;
+    std::unique_ptr<Gate> gate_;
     std::unique_ptr<State> state_;
 };
 

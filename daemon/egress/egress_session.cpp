@@ -16,9 +16,9 @@ using evidence::EgressKind;
 
 constexpr std::chrono::seconds drainTime(2);
 
-void checkServerName(const NetworkPolicy& network, const std::string& name, std::uint16_t port) {
+void checkServerName(Admission& admission, const std::string& name, std::uint16_t port) {
     try {
-        admit(network, parseTarget(fmt::format("{}:{}", name, port)));
+        admission.admitAlso(parseTarget(fmt::format("{}:{}", name, port)));
     } catch (const Refusal& refusal) {
         throw Refusal(HttpStatus::Forbidden, fmt::format("the TLS hello is for {}, which is not listed", name),
                       refusal.allowWith());
@@ -26,14 +26,14 @@ void checkServerName(const NetworkPolicy& network, const std::string& name, std:
 }
 
 /// One address often serves many names, and picks among them by the hello.
-Screen helloScreen(const NetworkPolicy& network, std::uint16_t port) {
-    return [&network, port, reader = TlsHelloReader()](std::string_view opening) mutable {
+Screen helloScreen(Admission& admission, std::uint16_t port) {
+    return [&admission, port, reader = TlsHelloReader()](std::string_view opening) mutable {
         const TlsHelloReader::Finding finding = reader.read(opening);
         if (finding == TlsHelloReader::Finding::Unreadable) {
             throw Refusal(HttpStatus::Forbidden, "the TLS hello is malformed or too large");
         }
         for (const std::string& name : reader.serverNames()) {
-            checkServerName(network, name, port);
+            checkServerName(admission, name, port);
         }
         return finding != TlsHelloReader::Finding::Incomplete;
     };
@@ -41,9 +41,9 @@ Screen helloScreen(const NetworkPolicy& network, std::uint16_t port) {
 
 const char* keyThatOpens(EgressKind kind) {
     if (kind == EgressKind::HostPort) {
-        return "network.hostPorts";
+        return "in network.hostPorts";
     }
-    return kind == EgressKind::Credential ? "network.credentials" : "network.hosts";
+    return kind == EgressKind::Credential ? "in network.credentials" : "in network.hosts";
 }
 
 } // namespace
@@ -100,8 +100,11 @@ Task<> EgressSession::serveHostPort() {
     attempt.aimAt(fixedTarget());
     const Destination destination{.host = "localhost", .port = config_.hostPort, .mayBePrivate = true};
     try {
+        admission_.enter(destination);
         co_await reach(destination, Carrying::Tunnel, attempt);
         co_await client_.tunnelTo(*server_.connection, attempt.traffic(), nullptr);
+    } catch (const Refusal& refusal) {
+        attempt.fail(refusal);
     } catch (const Error& error) {
         attempt.fail(Refusal(HttpStatus::BadGateway, error.what()));
     }
@@ -160,16 +163,20 @@ Task<bool> EgressSession::route(HttpHead& request, Attempt& attempt) {
     co_return co_await proxy(request, attempt);
 }
 
+Task<Destination> EgressSession::verdict(const HostRule& target, Attempt& attempt) {
+    attempt.aimAt(toString(target));
+    return admission_.admit(target);
+}
+
 Task<> EgressSession::tunnel(const HttpHead& request, Attempt& attempt) {
     attempt.setKind(EgressKind::Connect);
     attempt.aimAt(request.target);
     const HostRule target = parseTarget(request.target);
-    attempt.aimAt(toString(target));
-    const Destination destination = admit(rules_.network, target);
+    const Destination destination = co_await verdict(target, attempt);
     co_await reach(destination, Carrying::Tunnel, attempt);
     // Even if nobody reads this any more, what came with the request is delivered.
     co_await client_.write("HTTP/1.1 200 Connection established\r\n\r\n");
-    Screen screen = destination.isAddress ? Screen() : helloScreen(rules_.network, destination.port);
+    Screen screen = destination.isAddress ? Screen() : helloScreen(admission_, destination.port);
     try {
         co_await client_.tunnelTo(*server_.connection, attempt.traffic(), std::move(screen));
     } catch (const Refusal& refusal) {
@@ -184,8 +191,7 @@ Task<bool> EgressSession::proxy(HttpHead& request, Attempt& attempt) {
     }
     attempt.aimAt(url->authority);
     HostRule target = parseTarget(url->authority, 80);
-    attempt.aimAt(toString(target));
-    const Destination destination = admit(rules_.network, target);
+    const Destination destination = co_await verdict(target, attempt);
     const bool reused = co_await reach(destination, Carrying::PlainHttp, attempt);
 
     if (target.port == 80) {
@@ -206,6 +212,7 @@ Task<bool> EgressSession::proxy(HttpHead& request, Attempt& attempt) {
 Task<bool> EgressSession::addCredential(const CredentialRoute& credential, HttpHead& request, Attempt& attempt) {
     credential.authorize(request);
     const Destination destination = admitConfigured(rules_.network, credential.url().origin);
+    admission_.enter(destination);
     const Carrying carrying = credential.url().tls ? Carrying::HttpOverTls : Carrying::PlainHttp;
     const bool reused = co_await reach(destination, carrying, attempt);
     co_return co_await exchange(request, reused, attempt);
@@ -219,8 +226,8 @@ Task<bool> EgressSession::reach(const Destination& destination, Carrying carryin
         attempt.allow("the sandbox ended before there was a connection");
         server_ = co_await rules_.dialer.dial(destination, carrying);
     }
-    attempt.allow(
-        fmt::format("in {}{}", keyThatOpens(config_.kind), server_.proxy ? ", through the company proxy" : ""));
+    attempt.allow(fmt::format("{}{}", admission_.answered().value_or(keyThatOpens(config_.kind)),
+                              server_.proxy ? ", through the company proxy" : ""));
     co_return reusable;
 }
 

@@ -3,6 +3,7 @@
 #include "daemon/egress/attempt.hpp"
 #include "daemon/egress/credential_route.hpp"
 #include "daemon/egress/dialer.hpp"
+#include "daemon/egress/gate.hpp"
 
 #include <boost/intrusive/list_hook.hpp>
 #include <cstdint>
@@ -16,6 +17,7 @@ namespace sandboxd::net {
 struct EgressRules {
     Loop& loop;
     Dialer& dialer;
+    Gate& gate;
     std::string policyId;
     NetworkPolicy network;
     std::shared_ptr<Egress::Observer> observer;
@@ -39,6 +41,8 @@ public:
     Task<> turnAway();
     /// The workload is gone: the session ends once all it had sent is delivered.
     void expectNoReader() const;
+    /// Ends when the user denies what the connection leads to.
+    Task<> revoked() { return admission_.revoked(); }
 
 private:
     [[nodiscard]] std::string fixedTarget() const;
@@ -48,6 +52,8 @@ private:
     Task<bool> serveRequest();
     Task<> readRequest(HttpHead& request);
     Task<bool> route(HttpHead& request, Attempt& attempt);
+    /// It may wait for the user's answer.
+    Task<Destination> verdict(const HostRule& target, Attempt& attempt);
     Task<> tunnel(const HttpHead& request, Attempt& attempt);
     Task<bool> proxy(HttpHead& request, Attempt& attempt);
     Task<bool> addCredential(const CredentialRoute& credential, HttpHead& request, Attempt& attempt);
@@ -57,6 +63,7 @@ private:
 
     const EgressRules& rules_;
     const ListenerConfig& config_;
+    Admission admission_{rules_.gate};
     Connection client_;
     Upstream server_;
 };

@@ -2,6 +2,7 @@
 
 #include "common/policy/catalog.hpp"
 #include "common/policy/manifest.hpp"
+#include "common/policy/saved_hosts.hpp"
 #include "daemon/plan/request.hpp"
 
 #include <memory>
@@ -20,6 +21,9 @@ struct Job {
     std::optional<ServiceManifest> service;
     /// Given if the policy takes the caller's toolchains or keeps a home.
     std::shared_ptr<const ToolchainCatalog> toolchains;
+    /// The id or the absolute path by which the user chose the policy, and what was saved for that, in any project.
+    std::optional<std::string> namedPolicy;
+    std::vector<SavedHost> savedHosts;
 
     [[nodiscard]] const Policy& policy() const { return loaded.policy; }
 };

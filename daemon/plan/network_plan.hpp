@@ -25,6 +25,12 @@ struct TrustFile {
     std::string roots;
 };
 
+/// What an answer is saved for.
+struct SaveScope {
+    std::string policy;
+    HostPath project;
+};
+
 /// All that a sandbox's egress goes by, the listeners on its own loopback, and those on the host's that lead to it.
 struct NetworkPlan {
     std::string policyId;
@@ -32,6 +38,7 @@ struct NetworkPlan {
     NetworkPolicy policy;
     /// What the user saved for this policy and project. Unlike `policy.hosts`, none is exempt from the address check.
     std::vector<HostRule> savedHosts;
+    std::optional<SaveScope> saveScope;
     /// The daemon ends TLS itself for these, and for no others.
     std::vector<HostRule> readHosts;
     std::vector<TrustFile> trust;

@@ -82,10 +82,12 @@ struct CommandRequest {
     bool mergeOutput = false;
     /// Their other ends go to the caller after those of the three streams.
     std::vector<PipeRequest> pipes;
+    /// A person is at the caller, which gets `egress.questions` for the command's sandbox.
+    std::optional<bool> attended;
 };
 BOOST_DESCRIBE_STRUCT(CommandRequest, (),
                       (command, workdir, environment, callerEnvironment, timeoutSeconds, terminal, io, stdin_, detach,
-                       mergeOutput, pipes))
+                       mergeOutput, pipes, attended))
 
 struct RunRequest : CommandRequest {
     /// An id or a file.

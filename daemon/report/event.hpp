@@ -1,13 +1,14 @@
 #pragma once
 
 #include "common/evidence/record.hpp"
+#include "daemon/egress/question.hpp"
 
 namespace sandboxd {
 
 BOOST_DEFINE_ENUM_CLASS(ServiceState, Starting, Healthy, Unhealthy, Restarting, CrashLoop, WaitingForSecrets, Stopping,
                         Stopped, Exited, Failed)
 
-BOOST_DEFINE_ENUM_CLASS(EventType, Start, Exit, Health, Egress, Violation, Dropped)
+BOOST_DEFINE_ENUM_CLASS(EventType, Start, Exit, Health, Egress, Violation, Dropped, Question)
 
 /// The `event` notification. `Dropped` stands for events that a slow reader missed.
 struct Event {
@@ -24,9 +25,10 @@ struct Event {
     std::optional<evidence::Violation> violation;
     std::optional<std::uint64_t> dropped;
     std::optional<std::string> sandbox;
+    std::optional<net::Question> question;
 };
 BOOST_DESCRIBE_STRUCT(Event, (),
                       (timestamp, type, runId, service, message, status, exitCode, state, egress, violation, dropped,
-                       sandbox))
+                       sandbox, question))
 
 } // namespace sandboxd

@@ -14,8 +14,9 @@ namespace files {
 class ChangeStore;
 }
 namespace net {
+class QuestionBoard;
 class Uplink;
-}
+} // namespace net
 
 /// What all sandboxes share. The daemon owns each of these, and outlives every sandbox.
 struct DaemonContext : LaunchContext, ReportContext {
@@ -27,6 +28,7 @@ struct DaemonContext : LaunchContext, ReportContext {
     files::ChangeStore& changes;
     SandboxNames& names;
     HostWatcher& hostWatcher;
+    net::QuestionBoard& questions;
 };
 
 } // namespace sandboxd

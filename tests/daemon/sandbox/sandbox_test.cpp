@@ -1,4 +1,5 @@
 #include "common/sys/installation.hpp"
+#include "daemon/egress/question_board.hpp"
 #include "daemon/evidence/ledger.hpp"
 #include "daemon/host/host_probe.hpp"
 #include "daemon/host/own_paths.hpp"
@@ -26,9 +27,11 @@ struct Core {
           host(launch),
           pool(launch, 0),
           uplink(loop),
+          questions(loop),
           hostWatcher(loop, workers),
-          context{launch,     {events, ledger, ledgerThread}, catalog, own, host, pool, uplink, changes, names,
-                  hostWatcher},
+          context{
+              launch,   {events, ledger, ledgerThread}, catalog, own, host, pool, uplink, changes, names, hostWatcher,
+              questions},
           commands(loop) {}
 
     [[nodiscard]] JobSource job(const std::string& script) const {
@@ -69,6 +72,7 @@ struct Core {
     HostProbe host;
     Pool pool;
     net::Uplink uplink;
+    net::QuestionBoard questions;
     HostWatcher hostWatcher;
     DaemonContext context;
     CommandRegistry commands;
