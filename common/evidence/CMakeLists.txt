@@ -1,1 +1,1 @@
-sandboxd_library(common_evidence PUBLIC common_json PkgConfig::sodium)
+sandboxd_library(common_evidence PUBLIC common_json PkgConfig::sodium Threads::Threads)

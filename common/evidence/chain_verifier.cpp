@@ -7,52 +7,18 @@
 #include <fmt/format.h>
 
 namespace sandboxd::evidence {
-namespace {
 
-std::size_t stringsInText(std::string_view json) {
-    std::size_t quotes = 0;
-    for (std::size_t at = 0; at < json.size(); at += json[at] == '\\' ? 2 : 1) {
-        quotes += json[at] == '"' ? 1 : 0;
+ChainEntry examineEntry(const CanonicalText& entry) {
+    ChainEntry found{.isObject = entry.root().isObject(),
+                     .seal = intactSeal(entry),
+                     .sequence = entry["integrity"]["sequence"].number().value_or(0),
+                     .previousSha256 = entry["integrity"]["previousEvidenceSha256"].string(),
+                     .runId = entry["runId"].string(),
+                     .claimsToBeMarker = entry["type"].string() == nameOf(CheckpointType::Pruned)};
+    if (found.claimsToBeMarker) {
+        found.marker = intactCheckpoint(CheckpointType::Pruned, parseSealed(entry.text()));
     }
-    return quotes / 2;
-}
-
-std::size_t stringsInValue(const Json& json) {
-    if (!json.is_structured()) {
-        return json.is_string() ? 1 : 0;
-    }
-    std::size_t strings = json.is_object() ? json.size() : 0;
-    for (const Json& entry : json) {
-        strings += stringsInValue(entry);
-    }
-    return strings;
-}
-
-Json memberOf(const Json& json, const char* key) {
-    return json.is_object() ? json.value(key, Json()) : Json();
-}
-
-/// 0 for what is not a ledger's record.
-std::uint64_t sequenceOf(const Json& record) {
-    const Json sequence = memberOf(memberOf(record, "integrity"), "sequence");
-    return sequence.is_number_unsigned() ? sequence.get<std::uint64_t>() : 0;
-}
-
-Json previousHashOf(const Json& record) {
-    return memberOf(memberOf(record, "integrity"), "previousEvidenceSha256");
-}
-
-} // namespace
-
-Json parseSealed(std::string_view text) {
-    try {
-        Json json = parseJson(text);
-        // The parser takes a NUL for the end of its input.
-        const bool whole = text.find('\0') == std::string_view::npos && stringsInText(text) == stringsInValue(json);
-        return whole ? std::move(json) : Json();
-    } catch (const Error&) {
-        return {};
-    }
+    return found;
 }
 
 ChainVerifier::ChainVerifier(const TrustAnchors& anchors) {
@@ -82,35 +48,34 @@ ChainVerifier::ChainVerifier(const TrustAnchors& anchors) {
     }
 }
 
-void ChainVerifier::add(const Json& entry, std::optional<std::uint64_t> line) {
-    line_ = line;
+void ChainVerifier::add(const ChainEntry& entry) {
     if (report_.fault) {
         lookForDropped(entry);
-    } else if (reached_.count == 0 && claimsToBe(CheckpointType::Pruned, entry)) {
+    } else if (reached_.count == 0 && entry.claimsToBeMarker) {
         addMarker(entry);
     } else {
         addRecord(entry);
     }
 }
 
-void ChainVerifier::startAt(const Json& record) {
-    if (const Json previous = previousHashOf(record); previous.is_string() && sequenceOf(record) > 0) {
-        reached_ = {.count = sequenceOf(record) - 1, .lastSha256 = previous.get<std::string>()};
+void ChainVerifier::startAt(const ChainEntry& record) {
+    if (record.previousSha256 && record.sequence > 0) {
+        reached_ = {.count = record.sequence - 1, .lastSha256 = *record.previousSha256};
     }
 }
 
-bool ChainVerifier::expects(const Json& record) const {
-    return sequenceOf(record) == reached_.count + 1;
+bool ChainVerifier::expects(const ChainEntry& record) const {
+    return record.sequence == reached_.count + 1;
 }
 
-void ChainVerifier::reject(const Json& entry, std::string_view reason) {
+void ChainVerifier::reject(const ChainEntry& entry, std::string_view reason) {
     if (!report_.fault) {
         fail(FaultKind::Changed, reached_.count + 1, entry, fmt::format("was changed: {}", reason));
     }
 }
 
-void ChainVerifier::addMarker(const Json& marker) {
-    const auto start = intactCheckpoint(CheckpointType::Pruned, marker);
+void ChainVerifier::addMarker(const ChainEntry& marker) {
+    const auto& start = marker.marker;
     if (!start) {
         fail(FaultKind::Changed, 0, marker, "was changed: its hash or signature does not match");
     } else if (acceptKey(start->publicKey, 0, marker)) {
@@ -120,13 +85,13 @@ void ChainVerifier::addMarker(const Json& marker) {
     }
 }
 
-void ChainVerifier::addRecord(const Json& record) {
+void ChainVerifier::addRecord(const ChainEntry& record) {
     const std::uint64_t expected = reached_.count + 1;
-    if (!record.is_object()) {
+    if (!record.isObject) {
         reject(record, "it is not a JSON object, or it repeats a key");
         return;
     }
-    const auto seal = intactSeal(record);
+    const auto& seal = record.seal;
     if (!seal) {
         reject(record, "its hash or signature does not match");
         return;
@@ -134,14 +99,15 @@ void ChainVerifier::addRecord(const Json& record) {
     if (!acceptKey(seal->publicKey, expected, record)) {
         return;
     }
-    const std::uint64_t sequence = sequenceOf(record);
+    const std::uint64_t sequence = record.sequence;
     if (sequence == 0) {
         fail(FaultKind::Changed, expected, record, "is not here: a head or a prune marker stands in its place");
     } else if (sequence > expected) {
-        fail(FaultKind::Dropped, expected, Json(), fmt::format("was dropped: record {} stands in its place", sequence));
+        fail(FaultKind::Dropped, expected, {.line = record.line},
+             fmt::format("was dropped: record {} stands in its place", sequence));
     } else if (sequence < expected) {
         fail(FaultKind::Repeated, sequence, record, fmt::format("is repeated after record {}", reached_.count));
-    } else if (previousHashOf(record) != reached_.lastSha256) {
+    } else if (record.previousSha256 != reached_.lastSha256) {
         fail(FaultKind::OtherChain, sequence, record, "does not follow the record before it: it is of another chain");
     } else {
         reached_ = {.count = sequence, .lastSha256 = seal->sha256};
@@ -150,18 +116,18 @@ void ChainVerifier::addRecord(const Json& record) {
     }
 }
 
-void ChainVerifier::lookForDropped(const Json& entry) {
+void ChainVerifier::lookForDropped(const ChainEntry& entry) {
     if (!report_.fault || report_.fault->kind != FaultKind::Dropped) {
         return;
     }
-    if (const std::uint64_t missing = report_.fault->sequence; sequenceOf(entry) == missing) {
+    if (const std::uint64_t missing = report_.fault->sequence; entry.sequence == missing) {
         fail(FaultKind::Moved, missing, entry, "was moved: it comes after a later record");
-    } else if (missing == 1 && claimsToBe(CheckpointType::Pruned, entry)) {
+    } else if (missing == 1 && entry.claimsToBeMarker) {
         fail(FaultKind::Moved, 0, entry, "was moved: it must come first");
     }
 }
 
-bool ChainVerifier::acceptKey(const std::string& publicKey, std::uint64_t sequence, const Json& entry) {
+bool ChainVerifier::acceptKey(const std::string& publicKey, std::uint64_t sequence, const ChainEntry& entry) {
     if (report_.publicKey && report_.publicKey != publicKey) {
         fail(FaultKind::OtherKey, sequence, entry, "is signed by another key: " + publicKey);
         return false;
@@ -170,18 +136,18 @@ bool ChainVerifier::acceptKey(const std::string& publicKey, std::uint64_t sequen
     return true;
 }
 
-void ChainVerifier::compareWithHead(const Json& entry) {
+void ChainVerifier::compareWithHead(const ChainEntry& entry) {
     if (head_ && head_->count == reached_.count && head_->lastSha256 != reached_.lastSha256) {
         fail(FaultKind::OtherChain, reached_.count, entry,
              "is not the one that the head names: the chain up to here was written anew");
     }
 }
 
-void ChainVerifier::fail(FaultKind kind, std::uint64_t sequence, const Json& entry, std::string_view what) {
-    ChainFault fault{.kind = kind, .sequence = sequence, .line = line_};
+void ChainVerifier::fail(FaultKind kind, std::uint64_t sequence, const ChainEntry& entry, std::string_view what) {
+    ChainFault fault{.kind = kind, .sequence = sequence, .line = entry.line};
     fault.message = sequence == 0 ? "the prune marker" : fmt::format("record {}", sequence);
-    if (const Json runId = memberOf(entry, "runId"); runId.is_string()) {
-        fault.runId = printable(runId.get<std::string>().substr(0, 80));
+    if (entry.runId) {
+        fault.runId = printable(entry.runId->substr(0, 80));
         fault.message += fmt::format(" (run {})", *fault.runId);
     }
     fault.message += fmt::format(" {}", what);
@@ -193,9 +159,8 @@ bool ChainVerifier::settled() const {
 }
 
 ChainReport ChainVerifier::finish() {
-    line_.reset();
     if (!report_.fault && head_ && head_->count > reached_.count) {
-        fail(FaultKind::CutOff, reached_.count + 1, Json(),
+        fail(FaultKind::CutOff, reached_.count + 1, {},
              fmt::format("is missing: the end was cut off, for the head counts {} records", head_->count));
     }
     if (head_ && head_->count < report_.pruned) {

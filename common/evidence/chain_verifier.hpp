@@ -13,9 +13,22 @@ struct TrustAnchors {
     std::optional<std::string> head;
 };
 
-/// Parses a record, a marker or a head. Null if it is not JSON, or if it repeats a key: the seal covers only the last
-/// of the two values, and another reader might take the first.
-Json parseSealed(std::string_view text);
+/// All that the chain needs of a record or a marker. Finding it is the costly part of a check, and needs no order.
+struct ChainEntry {
+    bool isObject = false;
+    std::optional<Seal> seal;
+    /// 0 for what is not a ledger's record.
+    std::uint64_t sequence = 0;
+    std::optional<std::string> previousSha256;
+    std::optional<std::string> runId;
+    bool claimsToBeMarker = false;
+    /// Given for a prune marker that is intact.
+    std::optional<Checkpoint> marker;
+    /// Its place in a file.
+    std::optional<std::uint64_t> line;
+};
+
+ChainEntry examineEntry(const CanonicalText& entry);
 
 /// Checks a chain, one entry at a time and in constant memory, up to its first fault.
 class ChainVerifier {
@@ -23,14 +36,14 @@ public:
     /// Throws Error for a key or a head that is not one, and when the two disagree.
     explicit ChainVerifier(const TrustAnchors& anchors);
 
-    /// Takes the next record, or first of all a prune marker. `line` is its place in a file.
-    void add(const Json& entry, std::optional<std::uint64_t> line = std::nullopt);
+    /// Takes the next record, or first of all a prune marker.
+    void add(const ChainEntry& entry);
     /// For one record that was kept by itself: takes the records before it on its word.
-    void startAt(const Json& record);
+    void startAt(const ChainEntry& record);
     /// Whether `record` has the number that comes next.
-    [[nodiscard]] bool expects(const Json& record) const;
+    [[nodiscard]] bool expects(const ChainEntry& record) const;
     /// Faults the record that would be next, for a reason that only the caller can see.
-    void reject(const Json& entry, std::string_view reason);
+    void reject(const ChainEntry& entry, std::string_view reason);
 
     /// Whether no further entry can change the report.
     [[nodiscard]] bool settled() const;
@@ -38,17 +51,16 @@ public:
     ChainReport finish();
 
 private:
-    void addMarker(const Json& marker);
-    void addRecord(const Json& record);
-    void lookForDropped(const Json& entry);
-    bool acceptKey(const std::string& publicKey, std::uint64_t sequence, const Json& entry);
-    void compareWithHead(const Json& entry);
-    void fail(FaultKind kind, std::uint64_t sequence, const Json& entry, std::string_view what);
+    void addMarker(const ChainEntry& marker);
+    void addRecord(const ChainEntry& record);
+    void lookForDropped(const ChainEntry& entry);
+    bool acceptKey(const std::string& publicKey, std::uint64_t sequence, const ChainEntry& entry);
+    void compareWithHead(const ChainEntry& entry);
+    void fail(FaultKind kind, std::uint64_t sequence, const ChainEntry& entry, std::string_view what);
 
     ChainReport report_;
     std::optional<ChainPosition> head_;
     ChainPosition reached_;
-    std::optional<std::uint64_t> line_;
 };
 
 } // namespace sandboxd::evidence

@@ -1,93 +1,29 @@
 #include "common/evidence/export_file.hpp"
 
+#include "common/evidence/entry_reader.hpp"
+#include "common/evidence/parallel_checks.hpp"
 #include "common/json/json.hpp"
 #include "common/sys/error.hpp"
-#include "common/text/text.hpp"
 
-#include <algorithm>
 #include <fmt/format.h>
-#include <unistd.h>
 #include <utility>
 
 namespace sandboxd::evidence {
 namespace {
 
-/// Splits a file into JSON texts: a line each, or all from a line "{" to a line "}".
-class EntryReader {
-public:
-    EntryReader(int fd, std::string_view name) : fd_(fd), name_(name) {}
-
-    std::optional<std::string> next() {
-        std::string entry;
-        while (entry.empty()) {
-            if (!appendLine(entry)) {
-                return std::nullopt;
-            }
-            if (entry.starts_with("\xef\xbb\xbf")) {
-                entry.erase(0, 3);
-            }
-        }
-        entryLine_ = lines_;
-        if (entry == "{") {
-            while (!entry.ends_with("\n}") && appendLine(entry += '\n')) {
-            }
-        }
-        return entry;
-    }
-
-    [[nodiscard]] std::uint64_t entryLine() const { return entryLine_; }
-
-private:
-    /// Leaves out the white space at the line's end. False at the end of the file.
-    bool appendLine(std::string& entry) {
-        if (unread_.empty() && !refill()) {
-            return false;
-        }
-        if (std::exchange(afterReturn_, false) && unread_.starts_with('\n')) {
-            unread_.remove_prefix(1);
-            return appendLine(entry);
-        }
-        ++lines_;
-        for (bool ended = false; !ended;) {
-            const auto* const lineEnd = std::ranges::find_if(unread_, [](char c) { return c == '\n' || c == '\r'; });
-            entry.append(unread_.begin(), lineEnd);
-            if (entry.size() > maxExportEntryBytes) {
-                throw Error(fmt::format("{}:{}: a record is larger than the limit of {}", name_, lines_,
-                                        humanBytes(maxExportEntryBytes)));
-            }
-            if (lineEnd == unread_.end()) {
-                ended = !refill();
-            } else {
-                ended = true;
-                afterReturn_ = *lineEnd == '\r';
-                unread_ = {lineEnd + 1, unread_.end()};
-            }
-        }
-        entry.erase(entry.find_last_not_of(" \t\r\n") + 1);
-        return true;
-    }
-
-    bool refill() {
-        const ssize_t count = checked(TEMP_FAILURE_RETRY(::read(fd_, block_.data(), block_.size())), "read", name_);
-        unread_ = std::string_view(block_).substr(0, static_cast<std::size_t>(count));
-        return count > 0;
-    }
-
-    int fd_;
-    std::string_view name_;
-    std::string block_ = std::string(std::size_t{64} << 10, '\0');
-    std::string_view unread_;
-    /// So that CRLF ends one line, even when a block ends between the two.
-    bool afterReturn_ = false;
-    std::uint64_t lines_ = 0;
-    std::uint64_t entryLine_ = 0;
+struct ExportLine {
+    std::string text;
+    std::uint64_t number = 0;
 };
+
+ChainEntry examineExportLine(ExportLine line) {
+    ChainEntry entry = examineEntry(CanonicalText(std::move(line.text)));
+    entry.line = line.number;
+    return entry;
+}
 
 /// A slip in which file was given, or in how it was saved, must not be called tampering.
 void refuseOtherFiles(std::string_view name, std::string_view firstEntry) {
-    if (firstEntry.starts_with("\xff\xfe") || firstEntry.starts_with("\xfe\xff")) {
-        throw Error(fmt::format("{} is UTF-16", name), "convert it with: iconv -f utf-16 -t utf-8");
-    }
     if (claimsToBe(CheckpointType::Head, parseSealed(firstEntry))) {
         throw Error(fmt::format("{} is a head, not an export", name), "give it with --head");
     }
@@ -103,17 +39,21 @@ void refuseOtherFiles(std::string_view name, std::string_view firstEntry) {
 ChainReport verifyExport(int fd, std::string_view name, const TrustAnchors& anchors,
                          const std::function<void(std::uint64_t)>& progress) {
     ChainVerifier verifier(anchors);
-    EntryReader reader(fd, name);
+    EntryReader reader(fd, std::string(name), maxExportEntryBytes);
+    ParallelChecks<ExportLine, ChainEntry> checks(examineExportLine,
+                                                  [&](const ChainEntry& entry) { verifier.add(entry); });
     std::uint64_t entries = 0;
     for (auto entry = reader.next(); entry && !verifier.settled(); entry = reader.next()) {
         if (++entries == 1) {
             refuseOtherFiles(name, *entry);
         }
-        verifier.add(parseSealed(*entry), reader.entryLine());
+        const std::size_t bytes = entry->size();
+        checks.add({std::move(*entry), reader.line()}, bytes);
         if (progress) {
             progress(entries);
         }
     }
+    checks.finish();
     if (entries == 0 && !anchors.head) {
         throw Error(fmt::format("{} holds no records", name), "write them with: sandboxctl evidence export");
     }
@@ -125,8 +65,8 @@ ChainReport verifyExport(int fd, std::string_view name, const TrustAnchors& anch
 }
 
 ChainReport verifyRecord(std::string_view text, const std::optional<std::string>& key) {
-    const Json record = parseSealed(text);
-    if (!record.is_object() || !record.contains("runId")) {
+    const ChainEntry record = examineEntry(CanonicalText(std::string(text)));
+    if (!record.runId) {
         throw Error("the file is not one record in JSON", "for an export, leave out --record");
     }
     ChainVerifier verifier({.key = key});

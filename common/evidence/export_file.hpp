@@ -8,8 +8,8 @@ namespace sandboxd::evidence {
 
 inline constexpr std::size_t maxExportEntryBytes = 256 << 20;
 
-/// Reads an export from `fd` and checks it, holding one record at a time. A byte order mark, CRLF, blank lines and
-/// the indented form that `jq .` writes make no difference. `progress` is told how many records have been read.
+/// Reads an export from `fd` and checks it, on every core and in bounded memory. A byte order mark, CRLF, blank lines
+/// and the indented form that `jq .` writes make no difference. `progress` is told how many records have been read.
 /// Throws Error for a file that cannot be read or is no export at all; `name` is for the message.
 ChainReport verifyExport(int fd, std::string_view name, const TrustAnchors& anchors,
                          const std::function<void(std::uint64_t)>& progress = {});

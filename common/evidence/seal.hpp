@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/json/codec_fwd.hpp"
+#include "common/evidence/canonical_text.hpp"
 
 #include <array>
 #include <optional>
@@ -10,9 +10,6 @@
 // A seal is `integrity.evidenceSha256` and `integrity.signature`. Records, heads and prune markers all carry one.
 // docs/evidence.md defines it, and old ledgers depend on it: nothing here may change.
 namespace sandboxd::evidence {
-
-/// Keys in order, no white space, and only ASCII.
-std::string canonicalJson(const Json& document);
 
 /// 32 bytes in lower-case hexadecimal, from a text that may have capitals and white space around it.
 std::optional<std::string> parseKey(std::string_view text);
@@ -31,6 +28,8 @@ public:
 
     /// Adds a seal to `document`, in place of any that it has.
     void seal(Json& document) const;
+    /// The signature of a seal with this hash, in hexadecimal.
+    [[nodiscard]] std::string sign(const std::string& sha256) const;
 
 private:
     std::array<unsigned char, 64> secret_{};
@@ -43,6 +42,7 @@ struct Seal {
 };
 
 /// The seal of `document`, if it holds. Whose key made it is for the caller to judge.
-std::optional<Seal> intactSeal(Json document);
+std::optional<Seal> intactSeal(const CanonicalText& document);
+std::optional<Seal> intactSeal(const Json& document);
 
 } // namespace sandboxd::evidence

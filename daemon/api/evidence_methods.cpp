@@ -61,11 +61,12 @@ public:
     [[nodiscard]] Task<evidence::ChainReport> verify(rpc::EvidenceVerifyRequest request, Caller& caller) const {
         const evidence::TrustAnchors anchors{.key = request.key || request.head ? request.key : ledger_.publicKey(),
                                              .head = request.head};
-        evidence::ChainVerifier verifier(anchors);
+        evidence::LedgerAudit audit(anchors);
         evidence::LedgerPage page;
         rpc::EvidenceProgress progress;
         auto read = [&] { page = ledger_.page(page.next); };
-        auto check = [&] { evidence::auditPage(page, verifier); };
+        auto check = [&] { audit.add(page); };
+        auto finish = [&] { return audit.finish(); };
         do {
             co_await ledgerThread_.run(read);
             co_await reviews_.run(check);
@@ -74,11 +75,13 @@ public:
             if (request.progress) {
                 co_await caller.notify(rpc::evidenceProgress, progress);
             }
-            if (caller.isGone()) {
-                throw Error("the check was stopped before its end");
-            }
-        } while (page.next && !verifier.settled());
-        co_return verifier.finish();
+        } while (page.next && !audit.settled() && !caller.isGone());
+        // Also for a caller that has gone, so that the loop does not wait for the audit's threads.
+        evidence::ChainReport report = co_await reviews_.run(finish);
+        if (caller.isGone()) {
+            throw Error("the check was stopped before its end");
+        }
+        co_return report;
     }
 
     [[nodiscard]] Task<rpc::EvidencePruned> prune(rpc::EvidencePruneRequest request, Caller& /*caller*/) const {

@@ -1,12 +1,16 @@
 #include "daemon/evidence/ledger.hpp"
 
 #include "common/evidence/record_json.hpp"
+#include "common/evidence/record_writer.hpp"
+#include "common/evidence/sha256.hpp"
 #include "common/sys/error.hpp"
 #include "common/text/text.hpp"
 #include "daemon/evidence/ledger_state.hpp"
 #include "daemon/evidence/stored_summary.hpp"
 #include "daemon/evidence/time_bound.hpp"
 #include "daemon/loop/log.hpp"
+
+#include <algorithm>
 
 namespace sandboxd::evidence {
 namespace {
@@ -34,6 +38,13 @@ std::optional<Record> oldestOpenRun(Database& database) {
     return rows.next() ? std::optional(closingRecord(rows.text(0), rows.text(1))) : std::nullopt;
 }
 
+void removeSeal(Integrity& integrity) {
+    integrity.sequence.reset();
+    integrity.previousEvidenceSha256.reset();
+    integrity.evidenceSha256.reset();
+    integrity.signature.reset();
+}
+
 } // namespace
 
 Ledger::State::State(const HostPath& stateDirectory, std::optional<std::uint64_t> cap)
@@ -59,6 +70,59 @@ Ledger::State::State(const HostPath& stateDirectory, std::optional<std::uint64_t
 std::optional<std::string> Ledger::State::marker() {
     Rows rows = database.query("SELECT value FROM facts WHERE name = 'marker'");
     return rows.next() ? std::optional(rows.text(0)) : std::nullopt;
+}
+
+void Ledger::State::requireRoomToBegin() {
+    // A run's start may fit into space that the log already has, when its end would not.
+    if (reserve.diskIsFull()) {
+        throw Error(fmt::format("cannot record the run: the disk of {} is full (less than {} is free)",
+                                files.database.native(), humanBytes(roomForARecord)),
+                    "make room on it, for example with: sandboxctl evidence prune --keep 1000");
+    }
+    reserve.take();
+}
+
+void Ledger::State::insert(Record& record, ChainPosition& position) {
+    Integrity& integrity = record.integrity;
+    removeSeal(integrity);
+    integrity.signatureUnavailable.reset();
+    integrity.sequence = ++position.count;
+    integrity.previousEvidenceSha256 = position.lastSha256;
+    position.lastSha256 = sha256Hex(canonicalRecord(record));
+    integrity.evidenceSha256 = position.lastSha256;
+    integrity.signature = Signature{.publicKey = key.publicKey(), .value = key.sign(position.lastSha256)};
+
+    const CanonicalText line(canonicalRecord(record));
+    database.execute("INSERT INTO records VALUES (?, ?, ?)", position.count, summaryOf(line), line.text());
+    database.execute("DELETE FROM begun WHERE run_id = ?", record.runId);
+    if (record.sandbox && record.parentRunId) { // format 1 has no index that finds these
+        database.execute("REPLACE INTO facts VALUES ('newestNamedCommand', ?)", position.count);
+    }
+}
+
+void Ledger::State::write(std::span<const std::shared_ptr<LedgerWrite>> writes) {
+    const auto begins = [](const auto& write) { return write->kind == LedgerWrite::Kind::Begin; };
+    if (std::ranges::any_of(writes, begins)) {
+        requireRoomToBegin();
+    }
+    ChainPosition position = end;
+    std::uint64_t prunedAfter = pruned;
+    Transaction transaction(database);
+    for (const auto& next : writes) {
+        if (begins(next)) {
+            database.execute("INSERT INTO begun VALUES (?, ?)", next->record.runId, canonicalRecord(next->record));
+        } else {
+            insert(next->record, position);
+        }
+    }
+    if (maxRecords && position.count > end.count && position.count - pruned > *maxRecords) {
+        prunedAfter = position.count - *maxRecords;
+        removeThrough(prunedAfter);
+    }
+    transaction.commit();
+    syncer.noteWrite();
+    pruned = prunedAfter;
+    end = std::move(position);
 }
 
 void Ledger::State::removeThrough(std::uint64_t sequence) {
@@ -114,49 +178,44 @@ Ledger::Ledger(const HostPath& stateDirectory, std::optional<std::uint64_t> maxR
 Ledger::~Ledger() = default;
 
 void Ledger::begin(const Record& record) {
-    // A run's start may fit into space that the log already has, when its end would not.
-    if (state_->reserve.diskIsFull()) {
-        throw Error(fmt::format("cannot record the run: the disk of {} is full (less than {} is free)",
-                                state_->files.database.native(), humanBytes(roomForARecord)),
-                    "make room on it, for example with: sandboxctl evidence prune --keep 1000");
-    }
-    state_->reserve.take();
-    state_->database.execute("INSERT INTO begun VALUES (?, ?)", record.runId, dumpJson(recordToJson(record)));
-    state_->syncer.noteWrite();
+    const auto write = std::make_shared<LedgerWrite>(LedgerWrite{LedgerWrite::Kind::Begin, record});
+    state_->write({&write, 1});
 }
 
 void Ledger::append(Record& record) {
-    State& state = *state_;
-    const std::uint64_t sequence = state.end.count + 1;
-    Json json = recordToJson(record);
-    Json& integrity = json["integrity"];
-    integrity.erase("signatureUnavailable");
-    integrity["sequence"] = sequence;
-    integrity["previousEvidenceSha256"] = state.end.lastSha256;
-    state.key.seal(json);
+    const auto write = std::make_shared<LedgerWrite>(LedgerWrite{LedgerWrite::Kind::Append, record});
+    state_->write({&write, 1});
+    record.integrity = std::move(write->record.integrity);
+}
 
-    std::uint64_t pruned = state.pruned;
-    Transaction transaction(state.database);
-    state.database.execute("INSERT INTO records VALUES (?, ?, ?)", sequence, summaryOf(json), canonicalJson(json));
-    state.database.execute("DELETE FROM begun WHERE run_id = ?", record.runId);
-    if (record.sandbox && record.parentRunId) { // format 1 has no index that finds these
-        state.database.execute("REPLACE INTO facts VALUES ('newestNamedCommand', ?)", sequence);
-    }
-    if (state.maxRecords && sequence - pruned > *state.maxRecords) {
-        pruned = sequence - *state.maxRecords;
-        state.removeThrough(pruned);
-    }
-    transaction.commit();
-    state.syncer.noteWrite();
+void Ledger::submit(std::shared_ptr<LedgerWrite> write) {
+    const std::scoped_lock lock(state_->submittedMutex);
+    state_->submitted.push_back(std::move(write));
+}
 
-    record.integrity.sequence = sequence;
-    record.integrity.previousEvidenceSha256 = state.end.lastSha256;
-    state.pruned = pruned;
-    state.end = {.count = sequence, .lastSha256 = integrity["evidenceSha256"].get<std::string>()};
-    record.integrity.evidenceSha256 = state.end.lastSha256;
-    record.integrity.signature =
-        Signature{.publicKey = publicKey(), .value = integrity["signature"]["value"].get<std::string>()};
-    record.integrity.signatureUnavailable.reset();
+void Ledger::commit() {
+    std::vector<std::shared_ptr<LedgerWrite>> writes;
+    {
+        const std::scoped_lock lock(state_->submittedMutex);
+        writes.swap(state_->submitted);
+    }
+    const auto attempt = [this](std::span<const std::shared_ptr<LedgerWrite>> some) -> std::exception_ptr {
+        try {
+            state_->write(some);
+            return nullptr;
+        } catch (const std::exception&) {
+            return std::current_exception();
+        }
+    };
+    if (writes.size() > 1 && !attempt(writes)) {
+        return;
+    }
+    for (const auto& write : writes) {
+        write->failure = attempt({&write, 1});
+        if (write->failure) {
+            removeSeal(write->record.integrity);
+        }
+    }
 }
 
 std::uint64_t Ledger::pruneSome(const Retention& request) {

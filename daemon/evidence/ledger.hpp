@@ -5,6 +5,7 @@
 #include "common/sys/path.hpp"
 #include "daemon/evidence/ledger_types.hpp"
 
+#include <exception>
 #include <memory>
 
 namespace sandboxd::evidence {
@@ -25,6 +26,16 @@ struct LedgerPage {
     std::optional<SequenceRange> next;
 };
 
+/// One `begin` or `append` that may share its transaction with others.
+struct LedgerWrite {
+    enum class Kind { Begin, Append };
+
+    Kind kind = Kind::Append;
+    Record record;
+    /// After `commit`: what `begin` or `append` would have thrown.
+    std::exception_ptr failure;
+};
+
 /// Every record, chained and signed, in SQLite. Its calls block, and one thread makes them all.
 /// A call that throws has changed nothing, except that `pruneSome` may have removed its batch.
 class Ledger {
@@ -40,6 +51,8 @@ public:
     void begin(const Record& record);
     /// Chains, signs and stores a final record, begun or not, and fills in its `integrity`.
     void append(Record& record);
+    /// Makes every write that was submitted, in order and in one transaction. One that fails does not fail the others.
+    void commit();
 
     /// Removes a batch of the oldest records, and says how many. Call it until that is 0.
     std::uint64_t pruneSome(const Retention& request);
@@ -59,7 +72,9 @@ public:
     /// The signed count and last hash.
     [[nodiscard]] Json head() const;
 
-    // Any thread may call these two.
+    // Any thread may call these three.
+    /// Leaves `write` for the next `commit`.
+    void submit(std::shared_ptr<LedgerWrite> write);
     [[nodiscard]] const std::string& publicKey() const;
     /// Waits until all that was appended is on the disk.
     void sync() const;

@@ -1,35 +1,39 @@
 #include "daemon/evidence/ledger_audit.hpp"
 
-#include "common/json/json.hpp"
-#include "common/sys/error.hpp"
 #include "daemon/evidence/stored_summary.hpp"
 
 namespace sandboxd::evidence {
-namespace {
 
-bool summaryAgrees(const StoredRecord& stored, const Json& record) {
-    try {
-        return summaryOf(record) == stored.summary && record.at("integrity").at("sequence") == stored.sequence;
-    } catch (const Json::exception&) {
-        return false;
-    } catch (const Error&) {
-        return false;
+LedgerAudit::LedgerAudit(const TrustAnchors& anchors)
+    : verifier_(anchors), checks_(examine, [this](const Finding& finding) { take(finding); }) {}
+
+void LedgerAudit::add(LedgerPage& page) {
+    if (page.marker) {
+        verifier_.add(examineEntry(CanonicalText(*page.marker)));
+    }
+    for (StoredRecord& stored : page.records) {
+        const std::size_t bytes = stored.line.size();
+        checks_.add(std::move(stored), bytes);
     }
 }
 
-} // namespace
+ChainReport LedgerAudit::finish() {
+    checks_.finish();
+    return verifier_.finish();
+}
 
-void auditPage(const LedgerPage& page, ChainVerifier& verifier) {
-    if (page.marker) {
-        verifier.add(parseSealed(*page.marker));
+LedgerAudit::Finding LedgerAudit::examine(StoredRecord stored) {
+    const CanonicalText record(std::move(stored.line));
+    Finding finding{.entry = examineEntry(record)};
+    finding.summaryAgrees = finding.entry.sequence == stored.sequence && summaryOf(record) == stored.summary;
+    return finding;
+}
+
+void LedgerAudit::take(const Finding& finding) {
+    if (!finding.summaryAgrees && verifier_.expects(finding.entry)) {
+        verifier_.reject(finding.entry, "the ledger's list says something else of it");
     }
-    for (const StoredRecord& stored : page.records) {
-        const Json record = parseSealed(stored.line);
-        if (!summaryAgrees(stored, record) && verifier.expects(record)) {
-            verifier.reject(record, "the ledger's list says something else of it");
-        }
-        verifier.add(record);
-    }
+    verifier_.add(finding.entry);
 }
 
 } // namespace sandboxd::evidence

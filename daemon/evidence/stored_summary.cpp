@@ -1,6 +1,5 @@
 #include "daemon/evidence/stored_summary.hpp"
 
-#include "common/evidence/seal.hpp"
 #include "common/json/codec.hpp"
 #include "common/text/prefix.hpp"
 
@@ -29,11 +28,15 @@ BOOST_DESCRIBE_STRUCT(StoredSummary, (),
 
 namespace {
 
-std::vector<std::string> startOfCommand(const Json& command) {
+/// Both are canonical JSON.
+std::string startOfCommand(std::string_view command) {
     std::size_t room = 200;
-    std::vector<std::string> words;
-    for (const Json& entry : command) {
-        const auto& word = entry.get_ref<const std::string&>();
+    if (command.size() < room) { // the words take less room than their JSON
+        return std::string(command);
+    }
+    Json words = Json::array();
+    for (const Json& entry : parseSealed(command)) {
+        const std::string word = entry.is_string() ? entry.get<std::string>() : "";
         if (word.size() >= room) {
             words.push_back(std::string(prefixOf(word, room)) + "...");
             break;
@@ -41,28 +44,33 @@ std::vector<std::string> startOfCommand(const Json& command) {
         words.push_back(word);
         room -= word.size() + 1;
     }
-    return words;
+    return canonicalJson(words);
 }
 
 } // namespace
 
-std::string summaryOf(const Json& record) {
-    const auto optionalText = [&](const char* key) {
-        return fromJson<std::optional<std::string>>(record.value(key, Json()));
+std::string summaryOf(const CanonicalText& record) {
+    std::string summary;
+    const auto add = [&](std::string_view key, std::string_view value) {
+        if (!value.empty()) {
+            summary.append(summary.empty() ? "{\"" : ",\"").append(key).append("\":").append(value);
+        }
     };
-    return canonicalJson(toJson(StoredSummary{.sequence = record.at("integrity").at("sequence"),
-                                              .sha256 = record.at("integrity").at("evidenceSha256"),
-                                              .runId = record.at("runId"),
-                                              .timestamp = record.at("timestamp"),
-                                              .status = fromJson<Status>(record.at("status")),
-                                              .verdict = fromJson<Verdict>(record.at("verdict")),
-                                              .policy = record.at("policy").at("id"),
-                                              .service = optionalText("service"),
-                                              .sandbox = optionalText("sandbox"),
-                                              .parentRunId = optionalText("parentRunId"),
-                                              .exitCode = fromJson<Nullable<int>>(record.at("result").at("exitCode")),
-                                              .durationMs = record.at("result").at("durationMs"),
-                                              .command = startOfCommand(record.at("workload").at("command"))}));
+    // The members of StoredSummary, in the canonical order.
+    add("command", startOfCommand(record["workload"]["command"].text()));
+    add("durationMs", record["result"]["durationMs"].text());
+    add("exitCode", record["result"]["exitCode"].text());
+    add("parentRunId", record["parentRunId"].text());
+    add("policy", record["policy"]["id"].text());
+    add("runId", record["runId"].text());
+    add("sandbox", record["sandbox"].text());
+    add("sequence", record["integrity"]["sequence"].text());
+    add("service", record["service"].text());
+    add("sha256", record["integrity"]["evidenceSha256"].text());
+    add("status", record["status"].text());
+    add("timestamp", record["timestamp"].text());
+    add("verdict", record["verdict"].text());
+    return summary += '}';
 }
 
 RecordSummary readSummary(std::string_view column) {

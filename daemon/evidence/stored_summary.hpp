@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/json/codec_fwd.hpp"
+#include "common/evidence/canonical_text.hpp"
 #include "daemon/evidence/ledger_types.hpp"
 
 #include <string>
@@ -9,8 +9,8 @@
 // The ledger's `summary` column: what `list` shows, and what the indexes are made from.
 namespace sandboxd::evidence {
 
-/// For a sealed record. Throws if it lacks a part.
-std::string summaryOf(const Json& record);
+/// For a sealed record. What the record lacks, the summary lacks too.
+std::string summaryOf(const CanonicalText& record);
 
 RecordSummary readSummary(std::string_view column);
 

@@ -42,6 +42,16 @@ evidence::WorkloadInfo workloadOf(const Job& job) {
     return info;
 }
 
+/// Writes that come while the ledger's thread is busy go into one transaction: the first job makes them all.
+Task<> writeToLedger(ReportContext context, std::shared_ptr<evidence::LedgerWrite> write) {
+    context.ledger.submit(write);
+    auto commit = [&ledger = context.ledger] { ledger.commit(); };
+    co_await context.ledgerThread.run(commit);
+    if (write->failure) {
+        std::rethrow_exception(write->failure);
+    }
+}
+
 } // namespace
 
 Recorder::Recorder(ReportContext context, bool ledgered)
@@ -82,9 +92,11 @@ evidence::Record Recorder::snapshot() const {
 }
 
 Task<> Recorder::begin() {
-    auto note = [this, begun = snapshot()] { context_.ledger.begin(begun); };
     if (ledgered_) {
-        co_await context_.ledgerThread.run(note);
+        const auto write = std::make_shared<evidence::LedgerWrite>();
+        write->kind = evidence::LedgerWrite::Kind::Begin;
+        write->record = snapshot();
+        co_await writeToLedger(context_, write);
     }
     opening_.insert(opening_.end(), told_.begin(), told_.end());
     told_.clear();
@@ -96,9 +108,11 @@ Task<RunResult> Recorder::conclude(Ending& ending) {
     recordEnding(ending, record);
     redactor_.redact(record);
     try {
-        auto append = [&] { context_.ledger.append(record); };
         if (ledgered_) {
-            co_await context_.ledgerThread.run(append);
+            const auto write = std::make_shared<evidence::LedgerWrite>();
+            write->record = record;
+            co_await writeToLedger(context_, write);
+            record.integrity = write->record.integrity;
         }
     } catch (const std::exception& error) {
         log::warn("run {} is in no ledger: {}", record.runId, error.what());

@@ -1,5 +1,6 @@
 #include "common/sys/error.hpp"
 #include "daemon/evidence/database.hpp"
+#include "daemon/evidence/ledger_format.hpp"
 #include "daemon/evidence/time_bound.hpp"
 #include "tests/daemon/evidence/sample_records.hpp"
 #include "tests/support/catch.hpp"
@@ -103,6 +104,39 @@ TEST_CASE("after kill -9 every ended run has its record, and an open one is clos
         CHECK(closed.result.reason.starts_with("interrupted"));
         CHECK(closed.workload.command == sampleRecord(9).workload.command);
     }
+}
+
+TEST_CASE("writes that wait together are one transaction, and one that fails leaves the others in the chain") {
+    const TempDir state;
+    Ledger ledger(state.path(), std::nullopt);
+    const auto submit = [&](LedgerWrite::Kind kind, int number) {
+        const auto write = std::make_shared<LedgerWrite>(LedgerWrite{kind, sampleRecord(number)});
+        ledger.submit(write);
+        return write;
+    };
+    const auto logBytes = [&] { return std::filesystem::file_size(LedgerFiles(state.path()).log); };
+    const std::uintmax_t atStart = logBytes();
+    appendSamples(ledger, 1, 8);
+    const std::uintmax_t afterSingles = logBytes();
+    for (int number = 9; number <= 16; ++number) {
+        submit(LedgerWrite::Kind::Begin, number);
+        submit(LedgerWrite::Kind::Append, number);
+    }
+    ledger.commit();
+    CHECK(logBytes() - afterSingles < (afterSingles - atStart) / 3);
+
+    Database(LedgerFiles(state.path()).database)
+        .script("CREATE TRIGGER refuse BEFORE INSERT ON records WHEN new.summary LIKE '%run-0018%' "
+                "BEGIN SELECT raise(ABORT, 'not this one'); END");
+    const auto before = submit(LedgerWrite::Kind::Append, 17);
+    const auto failing = submit(LedgerWrite::Kind::Append, 18);
+    const auto after = submit(LedgerWrite::Kind::Append, 19);
+    ledger.commit();
+    CHECK((!before->failure && failing->failure && !after->failure));
+    CHECK(!failing->record.integrity.signature);
+    CHECK(canonicalJson(recordToJson(after->record)) == ledger.findLine("run-0019"));
+    const ChainReport report = audit(ledger);
+    CHECK((report.ok && report.records == 18));
 }
 
 TEST_CASE("a full disk refuses a run, and the chain goes on when there is room again") {

@@ -36,13 +36,13 @@ inline void pruneAll(evidence::Ledger& ledger, const evidence::Retention& reques
 }
 
 inline evidence::ChainReport audit(const evidence::Ledger& ledger, const evidence::TrustAnchors& anchors = {}) {
-    evidence::ChainVerifier verifier(anchors);
+    evidence::LedgerAudit checks(anchors);
     evidence::LedgerPage page;
     do {
         page = ledger.page(page.next);
-        evidence::auditPage(page, verifier);
+        checks.add(page);
     } while (page.next);
-    return verifier.finish();
+    return checks.finish();
 }
 
 } // namespace sandboxd::test
