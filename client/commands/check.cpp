@@ -37,7 +37,7 @@ void showProbes(const rpc::CheckResult& result) {
 int checkContainment(const Arguments& arguments) {
     const rpc::CheckRequest request{.policy = arguments.value("policy"),
                                     .cwd = callerDirectory(),
-                                    .runtime = chosenRuntime(arguments).value_or(Runtime::Bwrap)};
+                                    .runtime = chosenRuntime(arguments).value_or(Runtime::Native)};
     return report(arguments, rpc::check, request, showProbes).ok ? 0 : 1;
 }
 

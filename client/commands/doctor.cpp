@@ -25,7 +25,7 @@ void showFindings(const rpc::DoctorResult& result) {
     print(table.text() + remedies.text() + '\n');
 
     if (!result.ok) {
-        printLine("Sandboxes cannot start here until bwrap works.", Tone::Bad);
+        printLine("Sandboxes cannot start here until the native runtime works.", Tone::Bad);
     } else if (std::ranges::all_of(result.controls, &rpc::Finding::works)) {
         printLine("Every control works here.", Tone::Good);
     } else {

@@ -63,10 +63,12 @@ Option policyOption() {
 }
 
 Option runtimeOption() {
-    return {.name = "runtime",
-            .value = "RUNTIME",
-            .help = "bwrap, or unshare, which enforces less",
-            .choices = enumNames<Runtime>()};
+    return {
+        .name = "runtime",
+        .value = "RUNTIME",
+        .help =
+            "native (the default); bwrap, which enforces the same through bubblewrap; or unshare, which enforces less",
+        .choices = enumNames<Runtime>()};
 }
 
 Option detachOption() {
@@ -147,7 +149,16 @@ std::vector<Option> sandboxOptions() {
 }
 
 std::optional<Runtime> chosenRuntime(const Arguments& arguments) {
-    return enumFromName<Runtime>(arguments.value("runtime").value_or(""));
+    if (const auto named = arguments.value("runtime")) {
+        return enumFromName<Runtime>(*named);
+    }
+    // A project can set a variable, as through .envrc, so none may pick a runtime that enforces less.
+    const std::string preferred = environmentVariable("SANDBOXD_RUNTIME").value_or("");
+    const auto runtime = enumFromName<Runtime>(preferred);
+    if (!preferred.empty() && runtime.value_or(Runtime::Unshare) == Runtime::Unshare) {
+        throw Error("SANDBOXD_RUNTIME is neither native nor bwrap", "unset it, or give --runtime");
+    }
+    return runtime;
 }
 
 rpc::MountRequest mountFrom(MountMode mode, const std::string& text) {

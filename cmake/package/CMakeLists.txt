@@ -8,7 +8,7 @@ add_custom_target(uninstall COMMAND ${CMAKE_COMMAND} -P ${CMAKE_CURRENT_SOURCE_D
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The sandboxd developers")
-set(CPACK_PACKAGE_DESCRIPTION "sandboxd runs a command or a service in a bubblewrap sandbox, with no root and no images.
+set(CPACK_PACKAGE_DESCRIPTION "sandboxd runs a command or a service in a sandbox, with no root and no images.
 It keeps a signed record of what was enforced, and of what was denied.")
 # The units and the AppArmor profile name the prefix, so the files are staged below it.
 set(CPACK_SET_DESTDIR ON)
@@ -17,7 +17,7 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION utils)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "bubblewrap (>= 0.6)")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bubblewrap (>= 0.6)")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "dbus-user-session, ca-certificates, git")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${CMAKE_CURRENT_SOURCE_DIR}/postinst ${CMAKE_CURRENT_SOURCE_DIR}/prerm)
 include(CPack)

@@ -18,7 +18,7 @@ BOOST_DEFINE_ENUM_CLASS(Status, Running, Completed, Failed, Blocked, Cancelled, 
 BOOST_DEFINE_ENUM_CLASS(Verdict, Contained, ControlsMissing, Timeout, Failed, NotExecuted)
 
 struct RuntimeInfo {
-    Runtime id = Runtime::Bwrap;
+    Runtime id = Runtime::Native;
     std::string version;
     bool available = false;
 };

@@ -8,7 +8,7 @@ BOOST_DEFINE_ENUM_CLASS(Control, Filesystem, Network, Processes, Memory, Cpu, Ti
                         Environment, Output)
 
 BOOST_DEFINE_ENUM_CLASS(Enforcement, Strict, BestEffort)
-BOOST_DEFINE_ENUM_CLASS(Runtime, Bwrap, Unshare)
+BOOST_DEFINE_ENUM_CLASS(Runtime, Native, Bwrap, Unshare)
 BOOST_DEFINE_ENUM_CLASS(MountMode, ReadOnly, Overlay, Writable)
 
 } // namespace sandboxd

@@ -70,7 +70,7 @@ struct StatusResult {
 BOOST_DESCRIBE_STRUCT(StatusResult, (), (daemon, services, runs, changes, ledger, pool, changesUsage, sandboxes))
 
 struct DoctorResult {
-    /// Whether the bwrap runtime works, so that anything can run.
+    /// Whether the default runtime works, so that anything can run.
     bool ok = false;
     std::vector<Finding> runtimes;
     std::vector<Finding> controls;
@@ -82,7 +82,7 @@ BOOST_DESCRIBE_STRUCT(DoctorResult, (), (ok, runtimes, controls, host))
 struct CheckRequest {
     std::optional<std::string> policy;
     std::optional<HostPath> cwd;
-    Runtime runtime = Runtime::Bwrap;
+    Runtime runtime = Runtime::Native;
 };
 BOOST_DESCRIBE_STRUCT(CheckRequest, (), (policy, cwd, runtime))
 
@@ -100,7 +100,7 @@ BOOST_DESCRIBE_STRUCT(ProbeResult, (), (control, probe, outcome, effective, deta
 
 struct CheckResult {
     std::string policy;
-    Runtime runtime = Runtime::Bwrap;
+    Runtime runtime = Runtime::Native;
     /// False if a control that was reported effective was escaped.
     bool ok = false;
     std::vector<ProbeResult> probes;

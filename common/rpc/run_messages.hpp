@@ -95,7 +95,7 @@ struct RunRequest : CommandRequest {
     std::vector<MountRequest> mounts;
     std::optional<HostPath> out;
     std::vector<std::uint16_t> publish;
-    Runtime runtime = Runtime::Bwrap;
+    Runtime runtime = Runtime::Native;
     /// For a trusted command: what the policy would deny is let through and recorded, and egress is open.
     bool learn = false;
     /// A policy's text, as YAML or JSON, in place of `policy`.
@@ -213,7 +213,7 @@ BOOST_DESCRIBE_STRUCT(PlannedMount, (), (inside, mode, host))
 
 struct PlanResult {
     std::string policy;
-    Runtime runtime = Runtime::Bwrap;
+    Runtime runtime = Runtime::Native;
     /// Why `run` would be refused.
     std::optional<std::string> refusal;
     std::vector<std::string> command;

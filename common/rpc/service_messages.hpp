@@ -27,7 +27,7 @@ struct ServiceInfo : Usage {
     std::optional<std::string> detail;
     HostPath path;
     std::string policy;
-    Runtime runtime = Runtime::Bwrap;
+    Runtime runtime = Runtime::Native;
     std::optional<std::uint16_t> port;
     /// "http://127.0.0.1:PORT/", when it is published.
     std::optional<std::string> address;

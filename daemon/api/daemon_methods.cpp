@@ -67,7 +67,7 @@ void bindDaemonMethods(Dispatcher& dispatcher, Api& api) {
         auto examine = [&] { return examineHost(*abilities, context.own); };
         DoctorResult result = co_await context.workers.run(examine);
         if (result.ok) {
-            const std::vector<Finding> storage = co_await tryStorage(context, abilities->bubblewrap, context.own.state);
+            const std::vector<Finding> storage = co_await tryStorage(context, context.own.state);
             result.host.insert(result.host.end(), storage.begin(), storage.end());
         }
         co_return convert<rpc::DoctorResult>(std::move(result));

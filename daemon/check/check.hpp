@@ -7,7 +7,7 @@ namespace sandboxd::check {
 struct CheckRequest {
     std::optional<std::string> policy;
     std::optional<HostPath> cwd;
-    Runtime runtime = Runtime::Bwrap;
+    Runtime runtime = Runtime::Native;
 };
 BOOST_DESCRIBE_STRUCT(CheckRequest, (), (policy, cwd, runtime))
 
@@ -25,7 +25,7 @@ BOOST_DESCRIBE_STRUCT(ProbeResult, (), (control, probe, outcome, effective, deta
 
 struct CheckResult {
     std::string policy;
-    Runtime runtime = Runtime::Bwrap;
+    Runtime runtime = Runtime::Native;
     /// False if a control that was reported effective was escaped.
     bool ok = false;
     std::vector<ProbeResult> probes;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/sys/path.hpp"
 #include "daemon/git/git_summary.hpp"
 
 #include <boost/describe/class.hpp>
@@ -17,6 +18,14 @@ inline constexpr const char* gitWorkFolder = "/work";
 /// The run's objects, unchecked. The host's are in numbered folders, one for each alternate.
 inline constexpr const char* gitRunObjects = "/run-objects";
 inline constexpr const char* gitHostObjects = "/host-objects";
+
+/// What the helper's root holds. It reads the list from its standard input.
+struct GitMount {
+    HostPath host;
+    HostPath inside;
+    bool writable = false;
+};
+BOOST_DESCRIBE_STRUCT(GitMount, (), (host, inside, writable))
 
 /// `sides` holds the base, the run, the host, and the run's traces: the name of each ref that it wrote, and the end of
 /// each log. An undo is a merge whose base is what was applied, and whose "run" is what the host had before.

@@ -1,5 +1,6 @@
 #include "daemon/git/git_sandbox.hpp"
 
+#include "common/json/codec.hpp"
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
 #include "common/sys/installation.hpp"
@@ -92,33 +93,24 @@ std::string GitSandbox::read(const char* name) const {
                    maxGitSnapshotBytes);
 }
 
-std::vector<std::string> GitSandbox::command(const char* job) const {
-    const HostPath git = findGit();
-    std::vector<std::string> words{"bwrap",         "--unshare-all",     "--unshare-user", "--cap-drop", "ALL",
-                                   "--new-session", "--die-with-parent", "--tmpfs",        "/tmp"};
-    const auto mount = [&](const char* how, const HostPath& from, const HostPath& to) {
-        words.insert(words.end(), {how, from.native(), to.native()});
-    };
-    for (const char* system : {"/usr", "/bin", "/lib", "/lib64", "/nix/store", "/gnu/store", "/etc/ld.so.cache"}) {
-        mount("--ro-bind-try", system, system);
-    }
+std::vector<GitMount> GitSandbox::mounts(const HostPath& git) const {
+    std::vector<HostPath> system{"/usr",       "/bin",      "/lib",         "/lib64",          "/nix/store",
+                                 "/gnu/store", "/dev/null", "/dev/urandom", "/etc/ld.so.cache"};
     if (!isWithin(git.native(), "/usr")) {
-        const HostPath libraries = git.parent_path().parent_path() / "lib";
-        mount("--ro-bind", git, git);
-        mount("--ro-bind-try", libraries, libraries);
+        system.insert(system.end(), {git, git.parent_path().parent_path() / "lib"});
     }
-    for (const char* device : {"/dev/null", "/dev/urandom"}) {
-        mount("--dev-bind", device, device);
+    std::vector<GitMount> all;
+    for (const HostPath& path : system) {
+        if (canonicalIfExists(path)) {
+            all.push_back({path, path});
+        }
     }
     for (std::size_t index = 0; index < hostObjects_.size(); ++index) {
-        mount("--ro-bind", hostObjects_[index], HostPath(gitHostObjects) / std::to_string(index));
+        all.push_back({hostObjects_[index], HostPath(gitHostObjects) / std::to_string(index)});
     }
-    const HostPath helper = HostPath("/") / gitHelperName;
-    mount("--ro-bind", installation::helper(gitHelperName), helper);
-    mount("--ro-bind", folder_ / "objects", gitRunObjects);
-    mount("--bind", workFolder(), gitWorkFolder);
-    words.insert(words.end(), {"--chdir", gitWorkFolder, "--", helper.native(), job, git.native()});
-    return words;
+    all.push_back({folder_ / "objects", gitRunObjects});
+    all.push_back({workFolder(), gitWorkFolder, true});
+    return all;
 }
 
 void GitSandbox::throwIfDiskIsFull(std::string_view said) const {
@@ -132,8 +124,11 @@ void GitSandbox::throwIfDiskIsFull(std::string_view said) const {
 
 void GitSandbox::run(const char* job, const std::stop_token& stop) const {
     const Fd errors = memoryFile({});
-    Process helper(
-        {.command = command(job), .environment = std::vector<std::string>(), .descriptors = {-1, -1, errors.get()}});
+    const HostPath git = findGit();
+    const Fd root = memoryFile(dumpJson(toJson(mounts(git))));
+    Process helper({.command = {installation::helper(gitHelperName), job, git},
+                    .environment = std::vector<std::string>(),
+                    .descriptors = {root.get(), -1, errors.get()}});
     bool inTime = false;
     {
         const std::stop_callback onStop(stop, [&] { helper.signal(SIGKILL); });

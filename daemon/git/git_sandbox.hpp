@@ -1,6 +1,7 @@
 #pragma once
 
 #include "common/sys/path.hpp"
+#include "daemon/git/git_messages.hpp"
 
 #include <stop_token>
 #include <string>
@@ -38,7 +39,7 @@ public:
     static void sweep(const HostPath& stateDirectory);
 
 private:
-    [[nodiscard]] std::vector<std::string> command(const char* job) const;
+    [[nodiscard]] std::vector<GitMount> mounts(const HostPath& git) const;
 
     HostPath folder_;
     std::vector<HostPath> hostObjects_;

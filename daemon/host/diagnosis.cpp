@@ -50,7 +50,7 @@ Finding diagnoseRuntime(Runtime runtime, const std::string& failure, HostFiles& 
 
 Finding missingBubblewrap() {
     return {.name = nameOf(Runtime::Bwrap),
-            .reason = "bubblewrap is not installed, or not in the daemon's PATH",
+            .reason = "bubblewrap is not installed, or not in the daemon's PATH; only --runtime bwrap needs it",
             .remedy = "sudo apt install bubblewrap"};
 }
 

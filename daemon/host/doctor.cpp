@@ -17,8 +17,8 @@ Finding findIdentity(const HostAbilities& abilities) {
 } // namespace
 
 DoctorResult examineHost(const HostAbilities& abilities, const OwnPaths& own) {
-    DoctorResult result{.ok = abilities.bwrap.works,
-                        .runtimes = {abilities.bwrap, abilities.unshare},
+    DoctorResult result{.ok = abilities.native.works,
+                        .runtimes = {abilities.bwrap, abilities.unshare, abilities.native},
                         .host = {findIdentity(abilities), abilities.landlock, cgroup::lingering()}};
     LocalFiles files;
     const std::map<Control, const Finding*> controllers{{Control::Memory, &abilities.memory},

@@ -5,7 +5,7 @@
 namespace sandboxd {
 
 struct DoctorResult {
-    /// Whether the bwrap runtime works, so that anything can run.
+    /// Whether the default runtime works, so that anything can run.
     bool ok = false;
     std::vector<Finding> runtimes;
     std::vector<Finding> controls;

@@ -108,7 +108,9 @@ Task<Finding> HostProbe::tryRuntime(Runtime runtime, HostPath bubblewrap) {
         }
         return {.name = nameOf(runtime),
                 .works = true,
-                .mechanism = runtime == Runtime::Bwrap ? versionOf(bubblewrap) : "built in; partial"};
+                .mechanism = runtime == Runtime::Bwrap    ? versionOf(bubblewrap)
+                             : runtime == Runtime::Native ? "built in"
+                                                          : "built in; partial"};
     };
     co_return co_await context_.workers.run(judge);
 }
@@ -116,11 +118,12 @@ Task<Finding> HostProbe::tryRuntime(Runtime runtime, HostPath bubblewrap) {
 Task<> HostProbe::probe() {
     auto gather = plainFacts;
     HostAbilities found = co_await context_.workers.run(gather);
+    found.native = co_await tryRuntime(Runtime::Native, {});
     found.bwrap = missingBubblewrap();
     if (!found.bubblewrap.empty()) {
         found.bwrap = co_await tryRuntime(Runtime::Bwrap, found.bubblewrap);
     }
-    found.unshare = co_await tryRuntime(Runtime::Unshare, found.bubblewrap);
+    found.unshare = co_await tryRuntime(Runtime::Unshare, {});
     const cgroup::Support support = co_await context_.cgroups.probe();
     found.memory = support.memory;
     found.processes = support.processes;

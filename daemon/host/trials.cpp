@@ -46,7 +46,7 @@ Blueprint trialBlueprint(Runtime runtime, HostPath bubblewrap) {
                      .ownKeyring = false}};
 }
 
-Task<std::vector<Finding>> tryStorage(LaunchContext context, HostPath bubblewrap, HostPath stateDirectory) {
+Task<std::vector<Finding>> tryStorage(LaunchContext context, HostPath stateDirectory) {
     const HostPath folder = stateDirectory / ("trial-" + newId());
     auto makeFolders = [&] {
         for (const HostPath& path : {folder, folder / "lower", folder / "files", folder / "work"}) {
@@ -58,7 +58,7 @@ Task<std::vector<Finding>> tryStorage(LaunchContext context, HostPath bubblewrap
 
     std::vector<Finding> findings;
     for (const Storage storage : enumValues<Storage>()) {
-        Blueprint blueprint = trialBlueprint(Runtime::Bwrap, bubblewrap);
+        Blueprint blueprint = trialBlueprint(Runtime::Native);
         RootEntry& overlay =
             blueprint.jail.root.emplace_back(fromHost(EntryKind::Overlay, SandboxPath("/trial"), lower, true));
         overlay.layer = storage == Storage::Disk ? folder : "";

@@ -1,6 +1,5 @@
 #include "daemon/launch/confirm.hpp"
 
-#include "common/policy/policy.hpp"
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
 
@@ -58,12 +57,9 @@ void confirmPrivileges(const HostPath& process, const JailSpec& spec) {
     requireConfirmed(std::stoull(readFile(process / "uid_map")) == spec.user &&
                          std::stoull(readFile(process / "gid_map")) == spec.group,
                      "its user and group");
-    if (spec.runtime == Runtime::Bwrap) {
-        std::uint64_t kept = 0;
-        for (const std::string& name : spec.capabilities) {
-            kept |= std::uint64_t{1} << static_cast<unsigned>(capabilityNumber(name));
-        }
-        requireConfirmed(procField(status, "CapPrm", 16) == kept, "exactly the capabilities of its policy");
+    if (spec.runtime != Runtime::Unshare) {
+        requireConfirmed(procField(status, "CapPrm", 16) == spec.capabilityMask,
+                         "exactly the capabilities of its policy");
     }
 }
 

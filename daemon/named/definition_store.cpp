@@ -32,7 +32,7 @@ struct Sandbox {
     std::string policy;
     std::string policyId;
     std::vector<HostPath> policyFiles;
-    Runtime runtime = Runtime::Bwrap;
+    Runtime runtime = Runtime::Native;
     std::optional<HostPath> cwd;
     std::optional<HostPath> project;
     std::optional<std::string> workdir;

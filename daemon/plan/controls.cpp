@@ -144,6 +144,9 @@ void planIdentity(const PlanBuilder& builder) {
     blueprint.jail.user = builder.policy.process.user;
     blueprint.jail.group = builder.policy.process.group;
     blueprint.jail.capabilities = builder.policy.process.capabilities;
+    for (const std::string& name : blueprint.jail.capabilities) {
+        blueprint.jail.capabilityMask |= std::uint64_t{1} << static_cast<unsigned>(capabilityNumber(name));
+    }
 }
 
 void planFilter(PlanBuilder& builder) {
@@ -151,7 +154,7 @@ void planFilter(PlanBuilder& builder) {
     const seccomp::Rules rules = seccomp::rulesOf(builder.policy.syscalls);
     // Groups that a user namespace does not map show as 65534.
     const bool hideGroups = builder.abilities.furtherGroups && builder.policy.process.group != 65534;
-    if (builder.job.request.runtime == Runtime::Bwrap && builder.abilities.seccomp.works &&
+    if (builder.job.request.runtime != Runtime::Unshare && builder.abilities.seccomp.works &&
         (rules.deniesAnything() || hideGroups)) {
         blueprint.filter = FilterPlan{builder.policy.syscalls, hideGroups};
         builder.stopped = builder.job.request.learn ? seccomp::Rules() : rules;

@@ -16,7 +16,7 @@ BOOST_DESCRIBE_STRUCT(PlannedMount, (), (inside, mode, host))
 
 struct PlanResult {
     std::string policy;
-    Runtime runtime = Runtime::Bwrap;
+    Runtime runtime = Runtime::Native;
     /// Why `run` would be refused.
     std::optional<std::string> refusal;
     std::vector<std::string> command;

@@ -153,7 +153,7 @@ private:
             throw Error(fmt::format("{} lies in a writable mount, and cannot be protected from a workload that may "
                                     "unmount",
                                     file.path.native()),
-                        "move it out of that directory, or use the bwrap runtime with the default syscall profile");
+                        "move it out of that directory, or use the default runtime and syscall profile");
         }
         if (!file.exists() && isWritable(file.path)) {
             absent_.push_back(file.path);

@@ -10,6 +10,7 @@ namespace sandboxd {
 
 struct HostAbilities {
     /// The mechanism of one that works is its version.
+    Finding native;
     Finding bwrap;
     Finding unshare;
     HostPath bubblewrap;
@@ -27,7 +28,9 @@ struct HostAbilities {
     bool furtherGroups = false;
     std::uint64_t maxOpenFiles = 0;
 
-    [[nodiscard]] const Finding& runtime(Runtime which) const { return which == Runtime::Bwrap ? bwrap : unshare; }
+    [[nodiscard]] const Finding& runtime(Runtime which) const {
+        return which == Runtime::Native ? native : which == Runtime::Bwrap ? bwrap : unshare;
+    }
 };
 
 /// What the threat model keeps from every workload.

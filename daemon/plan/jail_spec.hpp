@@ -57,7 +57,7 @@ struct RootEntry {
 BOOST_DESCRIBE_STRUCT(RootEntry, (), (kind, inside, source, identity, writable, onDisk, layer, standIn, optional))
 
 struct JailSpec {
-    Runtime runtime = Runtime::Bwrap;
+    Runtime runtime = Runtime::Native;
     HostPath bubblewrap;
     /// A parent comes before what it holds.
     std::vector<RootEntry> root;
@@ -67,11 +67,14 @@ struct JailSpec {
     bool ownKeyring = true;
     std::uint32_t user = 0;
     std::uint32_t group = 0;
+    /// The capabilities that are kept, by name and as the kernel's bits.
     std::vector<std::string> capabilities;
+    std::uint64_t capabilityMask = 0;
     bool operator==(const JailSpec&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(JailSpec, (),
-                      (runtime, bubblewrap, root, scratchBytes, ownNetwork, ownKeyring, user, group, capabilities))
+                      (runtime, bubblewrap, root, scratchBytes, ownNetwork, ownKeyring, user, group, capabilities,
+                       capabilityMask))
 
 /// What the init puts on each process that it starts.
 struct Confinement {

@@ -99,7 +99,7 @@ struct RunRequest : CommandRequest {
     std::vector<MountRequest> mounts;
     std::optional<HostPath> out;
     std::vector<std::uint16_t> publish;
-    Runtime runtime = Runtime::Bwrap;
+    Runtime runtime = Runtime::Native;
     /// For a trusted command: what the policy would deny is let through and recorded, and egress is open.
     bool learn = false;
     /// A policy's text, as YAML or JSON, in place of `policy`.

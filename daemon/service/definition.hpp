@@ -11,7 +11,7 @@ namespace sandboxd {
 struct ServiceDefinition {
     HostPath path;
     ServiceManifest manifest;
-    Runtime runtime = Runtime::Bwrap;
+    Runtime runtime = Runtime::Native;
     /// What the caller named with -p: an id, or an absolute path.
     std::optional<std::string> namedPolicy;
     /// The whole policy, as JSON.

@@ -67,6 +67,10 @@ Task<> Services::propose(const ServiceUpRequest& request, Proposal& proposal) {
     };
     co_await context_.workers.run(readManifest);
 
+    // A list that lacks the default is from before it, when bubblewrap was the default.
+    if (const auto& listed = wanted.manifest.runtimes; !listed.empty() && std::ranges::count(listed, "native") == 0) {
+        wanted.runtime = Runtime::Bwrap;
+    }
     // Naming it again, without the options, means it as it was brought up.
     if (const auto known = services_.find(wanted.manifest.id);
         known != services_.end() && known->second.definition().path == wanted.path) {

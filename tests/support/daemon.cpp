@@ -130,6 +130,10 @@ Json Daemon::call(const std::string& method, const Json& params) const {
     return RpcClient(socket()).call(method, params);
 }
 
+std::string testedRuntime() {
+    return environmentVariable("SANDBOXD_RUNTIME").value_or("native");
+}
+
 std::uint16_t freePort() {
     const Fd probe(checked(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "make a socket"));
     sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};

@@ -69,6 +69,9 @@ private:
     std::optional<Process> process_;
 };
 
+/// The runtime that a command of the tests gets unless it names one.
+std::string testedRuntime();
+
 /// A TCP port on 127.0.0.1 that is free now.
 std::uint16_t freePort();
 

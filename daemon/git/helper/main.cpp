@@ -1,8 +1,9 @@
-// sandboxd-git JOB GIT: the one program that parses what a workload wrote to a repository. The daemon runs it in a
-// sandbox, and git_messages.hpp says what passes between them.
+// sandboxd-git JOB GIT: the one program that parses what a workload wrote to a repository. It shuts itself in
+// first, and git_messages.hpp says what passes between them.
 #include "common/json/codec.hpp"
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
+#include "daemon/git/helper/confinement.hpp"
 #include "daemon/git/helper/ignore.hpp"
 #include "daemon/git/helper/merge.hpp"
 #include "daemon/git/helper/tracked.hpp"
@@ -10,6 +11,7 @@
 #include <cstdio>
 #include <sys/resource.h>
 #include <tuple>
+#include <unistd.h>
 
 using namespace sandboxd;
 
@@ -73,9 +75,10 @@ void answerTracked(const char* program) {
 
 int main(int count, char** arguments) {
     try {
-        if (count != 3 || !std::filesystem::exists(files::gitRunObjects)) {
+        if (count != 3) {
             throw Error("only sandboxd runs this program");
         }
+        git::confine(fromJson<std::vector<files::GitMount>>(parseJson(readAll(STDIN_FILENO, "the list of mounts"))));
         limitResources();
         const std::string_view job = arguments[1];
         (job == "merge" ? answerMerge : job == "tracked" ? answerTracked : answerIgnore)(arguments[2]);

@@ -7,13 +7,13 @@
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
 #include "daemon/helpers/helper.hpp"
+#include "daemon/helpers/isolation.hpp"
 #include "daemon/helpers/spawner/child.hpp"
 #include "daemon/helpers/spawner/disk_usage.hpp"
 #include "daemon/helpers/spawner/refresh.hpp"
 #include "daemon/helpers/spawner/remount.hpp"
 #include "daemon/helpers/spawner/root_builder.hpp"
 #include "daemon/helpers/spawner/runtimes.hpp"
-#include "daemon/helpers/spawner/user_namespace.hpp"
 
 #include <csignal>
 #include <fcntl.h>
@@ -90,7 +90,7 @@ pid_t launch(const JailSpec& spec, const Fd& bubblewrap, const Fd& init) {
         checked(::setpgid(0, 0), "make a process group");
         execBubblewrap(spec, bubblewrap.get(), init.get());
     }
-    execUnshared(spec, init.get());
+    execInit(spec, init.get());
 }
 
 pid_t makeSandbox(const JailSpec& spec, DiskUsage& usage, OverlayMounts& overlays) {
@@ -99,7 +99,7 @@ pid_t makeSandbox(const JailSpec& spec, DiskUsage& usage, OverlayMounts& overlay
     if (spec.ownKeyring) {
         leaveSessionKeyring();
     }
-    enterUserNamespace(CLONE_NEWNS, stagingId);
+    enterUserNamespace(CLONE_NEWNS, stagingId, stagingId);
     boundNamespaces(); // of the namespace just entered, and never the host's
     checked(::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "make the mounts private");
     checked(::prctl(PR_SET_CHILD_SUBREAPER, 1), "adopt the sandbox's processes");

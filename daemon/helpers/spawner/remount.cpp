@@ -2,7 +2,7 @@
 
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
-#include "daemon/helpers/spawner/mount_calls.hpp"
+#include "daemon/helpers/mount_calls.hpp"
 #include "daemon/helpers/spawner/stage.hpp"
 
 #include <fcntl.h>

@@ -4,7 +4,7 @@
 #include "common/sys/file.hpp"
 #include "common/sys/unix_socket.hpp"
 #include "daemon/helpers/helper.hpp"
-#include "daemon/helpers/spawner/mount_calls.hpp"
+#include "daemon/helpers/mount_calls.hpp"
 #include "daemon/helpers/spawner/stage.hpp"
 
 #include <algorithm>

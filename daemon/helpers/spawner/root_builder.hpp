@@ -12,8 +12,8 @@ using OverlayMounts = std::map<std::uint32_t, Fd>;
 
 /// Builds the whole root at `stagedRoot`, and sends the daemon the descriptors that it needs of it.
 ///
-/// No bubblewrap ever walks a path that a workload wrote, since it gets the finished root as one mount. And since it
-/// makes a further user namespace, the kernel locks each of these mounts against being lifted or made writable.
+/// The runtime gets the finished root as one mount, and so walks no path that a workload wrote. It makes a further user
+/// namespace, in which the kernel locks each of these mounts against being lifted or made writable.
 OverlayMounts buildRoot(const JailSpec& spec);
 
 /// Shows the sandbox its own cgroup, so that Java and Node size their heaps by it.

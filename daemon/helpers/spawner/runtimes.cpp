@@ -3,9 +3,9 @@
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
 #include "common/sys/process.hpp"
-#include "daemon/helpers/spawner/mount_calls.hpp"
+#include "daemon/helpers/isolation.hpp"
+#include "daemon/helpers/mount_calls.hpp"
 #include "daemon/helpers/spawner/stage.hpp"
-#include "daemon/helpers/spawner/user_namespace.hpp"
 
 #include <cstring>
 #include <fcntl.h>
@@ -14,7 +14,6 @@
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 namespace sandboxd::jail {
@@ -25,23 +24,20 @@ namespace {
     throwErrno("run", command.front());
 }
 
-void mountProc() {
+/// The kernel's settings obey the real uid, which may be 0.
+bool canChangeKernelSettings() {
+    return ::access("/proc/sys/kernel/core_pattern", W_OK) == 0;
+}
+
+/// Covering a part of /proc keeps a nested sandbox from mounting its own, so it is done only where it must be.
+void mountProc(bool covered) {
     const std::string proc = std::string(stagedRoot) + "/proc";
     attach(newFileSystem("proc", {}, writableMount | MOUNT_ATTR_NOEXEC).get(), openFile(proc, O_PATH).get());
-    // These obey the real uid, which may be 0.
     for (const char* name : {"/sys", "/sysrq-trigger", "/irq", "/bus"}) {
-        if (const Fd part(::open((proc + name).c_str(), O_PATH | O_CLOEXEC)); part) {
+        if (const Fd part(covered ? ::open((proc + name).c_str(), O_PATH | O_CLOEXEC) : -1); part) {
             attach(copyTree(part.get(), readOnlyMount).get(), part.get());
         }
     }
-}
-
-void enterStagedRoot() {
-    checked(::mount(stagedRoot, stagedRoot, nullptr, MS_BIND | MS_REC, nullptr), "mount the root");
-    checked(::chdir(stagedRoot), "enter the root");
-    checked(::syscall(SYS_pivot_root, ".", "."), "change the root");
-    checked(::umount2(".", MNT_DETACH), "leave the host's root");
-    checked(::chdir("/"), "enter the root");
 }
 
 void raiseLoopback() {
@@ -55,7 +51,7 @@ void raiseLoopback() {
 } // namespace
 
 int birthNamespaces(Runtime runtime) {
-    return runtime == Runtime::Unshare ? CLONE_NEWPID | CLONE_NEWNS : 0;
+    return runtime == Runtime::Bwrap ? 0 : CLONE_NEWPID | CLONE_NEWNS;
 }
 
 void execBubblewrap(const JailSpec& spec, int bubblewrap, int init) {
@@ -72,8 +68,7 @@ void execBubblewrap(const JailSpec& spec, int bubblewrap, int init) {
     }
     // Each staged mount is nodev already, but for the allowed devices.
     add({"--dev-bind", stagedRoot, "/", "--proc", "/proc", "--chdir", "/"});
-    // The kernel's settings obey the real uid, which may be 0, and bubblewrap leaves them writable.
-    if (::access("/proc/sys/kernel/core_pattern", W_OK) == 0) {
+    if (canChangeKernelSettings()) {
         add({"--ro-bind", "/proc/sys", "/proc/sys"});
     }
     // The init is run by descriptor, so it is in no sandbox's tree.
@@ -82,18 +77,24 @@ void execBubblewrap(const JailSpec& spec, int bubblewrap, int init) {
     execDescriptor(bubblewrap, command);
 }
 
-void execUnshared(const JailSpec& spec, int init) {
-    mountProc();
-    enterStagedRoot();
+void execInit(const JailSpec& spec, int init) {
+    const bool keepsAll = spec.runtime == Runtime::Unshare;
+    mountProc(keepsAll || canChangeKernelSettings());
+    enterRoot(openFile(stagedRoot, O_PATH | O_DIRECTORY).get());
     // Only now, so that the mounts above are locked against the root user of this namespace.
-    enterUserNamespace(
-        CLONE_NEWNS | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP | (spec.ownNetwork ? CLONE_NEWNET : 0), 0);
+    enterUserNamespace(CLONE_NEWNS | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP |
+                           (spec.ownNetwork ? CLONE_NEWNET : 0),
+                       spec.user, spec.group);
     if (spec.ownNetwork) {
         raiseLoopback();
     }
     checked(::sethostname(sandboxHostName, std::strlen(sandboxHostName)), "set the host name");
     checked(::setsid(), "start a session");
-    checked(::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "set no_new_privs");
+    if (keepsAll) {
+        checked(::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "set no_new_privs");
+    } else {
+        keepOnlyCapabilities(spec.capabilityMask);
+    }
     execDescriptor(init, {"sandboxd-init"});
 }
 

@@ -9,6 +9,7 @@ namespace sandboxd::jail {
 int birthNamespaces(Runtime runtime);
 
 [[noreturn]] void execBubblewrap(const JailSpec& spec, int bubblewrap, int init);
-[[noreturn]] void execUnshared(const JailSpec& spec, int init);
+/// For the runtimes that are built in.
+[[noreturn]] void execInit(const JailSpec& spec, int init);
 
 } // namespace sandboxd::jail

@@ -2,7 +2,7 @@
 
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
-#include "daemon/helpers/spawner/mount_calls.hpp"
+#include "daemon/helpers/mount_calls.hpp"
 
 #include <algorithm>
 #include <array>
@@ -40,7 +40,10 @@ Stage::Stage(std::uint64_t scratchBytes)
                              writableMount)) {
     attach(skeleton_.get(), openFile("/tmp", O_PATH | O_DIRECTORY).get());
     attach(scratch_.get(), makeNode(skeleton_.get(), "scratch", S_IFDIR | 0700).get());
-    root_ = makeNode(skeleton_.get(), "root", S_IFDIR | 0755);
+    // Only a mount can become a root.
+    const Fd place = makeNode(skeleton_.get(), "root", S_IFDIR | 0755);
+    root_ = copyTree(place.get(), writableMount);
+    attach(root_.get(), place.get());
     makeNode(skeleton_.get(), "hidden-directory", S_IFDIR);
     makeNode(skeleton_.get(), "hidden-file", S_IFREG);
     makeNode(skeleton_.get(), "empty-directory", S_IFDIR | 0755);
@@ -140,7 +143,7 @@ Fd Stage::mask(const RootEntry& entry, std::size_t index, bool directory) {
 }
 
 void Stage::seal() const {
-    makeReadOnly(skeleton_.get());
+    makeReadOnly(root_.get());
 }
 
 } // namespace sandboxd::jail

@@ -70,12 +70,17 @@ TEST_CASE("doctor judges each controller by itself") {
     CHECK(failing(result.controls) == std::vector<std::string>{"cpu: mend delegation"});
 }
 
-TEST_CASE("without bubblewrap doctor fails, and calls no control working") {
+TEST_CASE("doctor fails without the default runtime, and not without bubblewrap") {
     HostAbilities host = ableHost();
     host.bwrap = missingBubblewrap();
-    const DoctorResult result = examined(host);
-    CHECK_FALSE(result.ok);
+    DoctorResult result = examined(host);
+    CHECK(result.ok);
     CHECK(failing(result.runtimes) == std::vector<std::string>{"bwrap: sudo apt install bubblewrap"});
+    CHECK(failing(result.controls).empty());
+
+    host.native = {.name = "native", .reason = "broken", .remedy = "mend it"};
+    result = examined(host);
+    CHECK_FALSE(result.ok);
     CHECK(failing(result.controls).size() == result.controls.size());
 }
 

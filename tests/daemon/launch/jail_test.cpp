@@ -24,7 +24,7 @@ struct Launcher {
     Workers workers{4};
     cgroup::Cgroups cgroups;
     LaunchContext context;
-    Blueprint blueprint = trialBlueprint(Runtime::Bwrap, findProgram("bwrap").value());
+    Blueprint blueprint = trialBlueprint(Runtime::Native);
 };
 
 /// The sandbox holds no program, so this uses one of the init's own operations. Returns its exit code.

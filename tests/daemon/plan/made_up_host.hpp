@@ -71,7 +71,8 @@ inline Finding broken(const char* name) {
 }
 
 inline HostAbilities ableHost() {
-    return {.bwrap = working("bwrap"),
+    return {.native = working("native"),
+            .bwrap = working("bwrap"),
             .unshare = working("unshare"),
             .bubblewrap = "/usr/bin/bwrap",
             .memory = working("memory"),

@@ -115,8 +115,8 @@ Planned generated(unsigned seed) {
     Dice dice(seed);
     Planned made{.job = {.loaded = {generatedPolicy(dice)}}, .host = ableHost()};
     HostAbilities& host = made.host;
-    for (Finding* ability :
-         {&host.bwrap, &host.unshare, &host.memory, &host.processes, &host.cpu, &host.seccomp, &host.landlock}) {
+    for (Finding* ability : {&host.native, &host.bwrap, &host.unshare, &host.memory, &host.processes, &host.cpu,
+                             &host.seccomp, &host.landlock}) {
         if (dice.oneIn(7)) {
             *ability = broken("ability");
         }
@@ -125,7 +125,7 @@ Planned generated(unsigned seed) {
     RunRequest& request = made.job.request;
     request.command = {"true"};
     request.cwd = dice.pick(Names{"/home/u/app", "/home/u", "/srv"});
-    request.runtime = dice.oneIn(4) ? Runtime::Unshare : Runtime::Bwrap;
+    request.runtime = dice.oneIn(4) ? Runtime::Unshare : dice.oneIn(2) ? Runtime::Bwrap : Runtime::Native;
     request.environment = dice.some(Names{"FIRST", "SECOND"});
     request.callerEnvironment = {{"FIRST", "caller's"}, {"SECOND", "caller's"}, {"THIRD", "caller's"}};
     MadeUpHost files = furnishedHost();
@@ -179,7 +179,7 @@ bool isBacked(Control control, const Planned& made) {
     case Control::Timeout:
         return made.plan.timeoutSeconds && made.plan.timeoutSeconds == policy.resources.timeoutSeconds;
     case Control::Capabilities:
-        return jail.runtime == Runtime::Bwrap && jail.capabilities == policy.process.capabilities;
+        return jail.runtime != Runtime::Unshare && jail.capabilities == policy.process.capabilities;
     case Control::Syscalls:
         return made.host.seccomp.works && blueprint.filter && blueprint.filter->syscalls == policy.syscalls &&
                seccomp::rulesOf(policy.syscalls).deniesAnything();

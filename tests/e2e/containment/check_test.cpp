@@ -109,7 +109,7 @@ TEST_CASE_METHOD(Scene, "check fails when a control that is reported effective i
     SKIP_UNLESS(findProgram("gcc"), "there is no gcc");
     REQUIRE(run({.words = {"gcc", "-o", host / "bwrap", faulty}}).exitCode == 0);
     const Daemon misled({.environment = {{"PATH", host.path().native() + ":/usr/bin:/bin"}}});
-    const Outcome outcome = misled.ctl({"check", "-p", "high-risk", "--json"});
+    const Outcome outcome = misled.ctl({"check", "--runtime", "bwrap", "-p", "high-risk", "--json"});
     CHECK(outcome.exitCode == 1);
     CHECK(controlsWith(Json::parse(outcome.out), "escaped") == Controls{"devices", "filesystem"});
 }

@@ -161,7 +161,7 @@ TEST_CASE_METHOD(Scene, "--out survives FIFOs, sparse files, deep trees and odd 
 
 TEST_CASE_METHOD(Scene, "the nodes in /dev are exactly those of devices.allow") {
     const std::string script = "echo $(ls -A /dev) $(ls /dev/pts); head -c 1 /dev/zero | wc -c";
-    for (const char* runtime : {"bwrap", "unshare"}) {
+    for (const char* runtime : {"native", "bwrap", "unshare"}) {
         CAPTURE(runtime);
         CHECK(sh("devices: {allow: ['null', zero]}", script, {"--runtime", runtime}).out ==
               "fd null ptmx pts shm stderr stdin stdout zero ptmx\n1\n");
@@ -187,7 +187,7 @@ TEST_CASE_METHOD(Scene,
                                            "for s in ordinary bus sandboxd/control.sock; do {}run/$s; done",
                                            connectScript);
     REQUIRE(onHost("cd " + own.native() + "; " + script).out == "state\nsecret\nconnected\nconnected\nconnected\n");
-    for (const char* runtime : {"bwrap", "unshare"}) {
+    for (const char* runtime : {"native", "bwrap", "unshare"}) {
         for (const char* root : {"ephemeral", "host-readonly", "custom"}) {
             CAPTURE(runtime, root);
             // Only the ordinary socket answers.

@@ -25,7 +25,7 @@ TEST_CASE("any variable that the caller names comes in, but not sandboxd's own")
     for (const std::string policy : {"dev", "package-install", "coding-agent"}) {
         CHECK(user.output("NAMED=yes OTHER=no sandboxctl run -p " + policy +
                           " -e CI=1 -e NAMED -e SANDBOX_RUNTIME=x "
-                          "-- sh -c 'echo $CI $NAMED $OTHER $SANDBOX_RUNTIME'") == "1 yes bwrap\n");
+                          "-- sh -c 'echo $CI $NAMED $OTHER $SANDBOX_RUNTIME'") == "1 yes " + testedRuntime() + '\n');
     }
     const Outcome dropped = user.attempt("sandboxctl run -e CI=1 -- printenv CI");
     CHECK(dropped.out.empty());

@@ -49,7 +49,7 @@ std::set<std::string> discoveredNames(const Json& entries) {
 } // namespace
 
 TEST_CASE("no process of a sandbox is left") {
-    const std::string runtime = GENERATE("bwrap", "unshare");
+    const std::string runtime = GENERATE("native", "bwrap", "unshare");
     CAPTURE(runtime);
     Daemon daemon;
     const Stragglers stragglers;

@@ -88,7 +88,7 @@ TEST_CASE("a service starts in its own directory, read-only, with its arguments 
     const Subject subject(daemon, {"args: [one, 'two words']", "transport: unix-socket", "publish: ~", "port: ~"});
     subject.up();
     CHECK(subject.call("/place") == "/workspace/app False ['one', 'two words']");
-    CHECK(subject.call("/variable/SANDBOX_RUNTIME") == "bwrap");
+    CHECK(subject.call("/variable/SANDBOX_RUNTIME") == testedRuntime());
     CHECK(subject.call("/variable/SANDBOX_PORT") == "unset");
 }
 

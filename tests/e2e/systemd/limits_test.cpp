@@ -81,7 +81,7 @@ TEST_CASE("scratch counts towards memory, and the figures survive a full one") {
 }
 
 TEST_CASE("a fork loop stops at the limit on tasks, under either runtime", "[backend]") {
-    for (const char* runtime : {"bwrap", "unshare"}) {
+    for (const char* runtime : {"native", "bwrap", "unshare"}) {
         const Ran ran = runScript(limiter(), "for n in $(seq 40); do sleep 600 & echo $n; done",
                                   limitedTo("processes: 5") + Words{"--runtime", runtime});
         CHECK(ran.out == "1\n2\n3\n4\n");

@@ -1,4 +1,4 @@
-#include "daemon/helpers/spawner/mount_calls.hpp"
+#include "daemon/helpers/mount_calls.hpp"
 
 #include "common/sys/error.hpp"
 
