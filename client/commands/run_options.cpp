@@ -4,6 +4,7 @@
 #include "client/streams/caller_streams.hpp"
 #include "client/streams/terminal.hpp"
 #include "common/sys/process.hpp"
+#include "common/sys/error.hpp"
 
 #include <algorithm>
 #include <array>

@@ -148,7 +148,7 @@ TEST_CASE("the bash script completes") {
     CHECK(outputOf(daemon,
                    {"-c", script, installation::program("sandboxctl"),
                     sourceRoot() / "client/completion/sandboxctl.bash", "sandboxctl run -e A=b --runtime "},
-                   {.program = "bash"}) == "bwrap native unshare\n");
+                   {.program = "bash"}) == "native bwrap unshare\n");
 }
 
 TEST_CASE("the fish script completes") {
