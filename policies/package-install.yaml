@@ -1,6 +1,7 @@
 # yaml-language-server: $schema=../schemas/policy.schema.json
 # For `npm install`, `pip install` and the like, whose install scripts are strangers' code. They write to an overlay of
-# the project, which `sandboxctl changes apply last` brings in. No registry is admitted until you list yours:
+# the project, which `sandboxctl changes apply last` brings in. It asks before it reaches a registry.
+# With nobody there to answer, as in CI, none is admitted until you list yours:
 #   id: my-install
 #   extends: package-install
 #   network: {hosts: ["registry.example.com:443"]}
@@ -21,6 +22,8 @@ filesystem:
 network:
   mode: allowlist
   proxyEnv: true
+  unlisted: ask
+  askUnattended: false
 resources:
   memoryMb: 8192
   processes: 1024

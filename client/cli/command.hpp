@@ -21,7 +21,9 @@ enum class Completes {
     LiveRun,
     LiveSandbox,
     NamedSandbox,
-    PastRun
+    PastRun,
+    AskedHost,
+    SavedHost
 };
 
 struct Option {

@@ -3,6 +3,7 @@
 #include "client/commands/table.hpp"
 #include "client/connection/autostart.hpp"
 #include "common/policy/catalog.hpp"
+#include "common/rpc/egress_methods.hpp"
 #include "common/rpc/home_methods.hpp"
 #include "common/sys/user_paths.hpp"
 #include "common/text/text.hpp"
@@ -36,6 +37,14 @@ void addDaemonIds(Ids& ids, const Completion& completion) {
     } else if (values == Completes::Service || values == Completes::ServiceOrDirectory) {
         for (const auto& service : call(daemon, rpc::serviceList).services) {
             ids.insert(service.id);
+        }
+    } else if (values == Completes::AskedHost) {
+        for (const auto& question : call(daemon, rpc::egressPending).questions) {
+            ids.insert(question.host);
+        }
+    } else if (values == Completes::SavedHost) {
+        for (const auto& saved : call(daemon, rpc::egressSaved).hosts) {
+            ids.insert(parseHostRule(saved.host).host);
         }
     } else {
         const rpc::StatusResult status = call(daemon, rpc::daemonStatus);

@@ -10,7 +10,8 @@ Tone toneOf(const rpc::Event& event) {
     if (event.type == rpc::EventType::Violation || (event.egress && !event.egress->allowed)) {
         return Tone::Bad;
     }
-    return event.type == rpc::EventType::Dropped || event.exitCode.value_or(0) != 0 ? Tone::Warning : Tone::Plain;
+    return event.type == rpc::EventType::Dropped || event.question || event.exitCode.value_or(0) != 0 ? Tone::Warning
+                                                                                                      : Tone::Plain;
 }
 
 void showEvent(const rpc::Event& event) {

@@ -123,6 +123,10 @@ std::string recordView(const evidence::Record& record) {
                     fmt::format("sent {}, received {}", humanBytes(event.bytesSent), humanBytes(event.bytesReceived)),
                     event.reason});
     }
+    Table answers;
+    for (const auto& answer : record.networkAnswers.value_or(std::vector<evidence::NetworkAnswer>())) {
+        answers.add({answer.timestamp, nameOf(answer.answer), answer.target, answer.saved ? "saved" : ""});
+    }
     Table artifacts;
     for (const auto& artifact : record.artifacts) {
         artifacts.add({artifact.path, humanBytes(artifact.bytes), artifact.sha256});
@@ -132,6 +136,7 @@ std::string recordView(const evidence::Record& record) {
            recordSection("Not enforced", recordLines(record.unsupported, Tone::Warning)) +
            recordSection("Violations", violations, record.omitted.violations) +
            recordSection("Egress", egress, record.omitted.networkEvents) +
+           recordSection("Answers", answers, record.omitted.networkAnswers.value_or(0)) +
            recordSection("Artifacts", artifacts, record.omitted.artifacts) +
            recordSection("Notices", recordLines(record.notices, Tone::Plain)) +
            recordedStream(result.stderrInStdout ? "stdout and stderr" : "stdout", result.stdout_, result.stdoutBytes,

@@ -6,6 +6,7 @@
 #include "client/commands/table.hpp"
 #include "client/output/json_with_files.hpp"
 #include "client/streams/attachment.hpp"
+#include "client/streams/question_terminal.hpp"
 #include "client/streams/signals.hpp"
 #include "common/sys/file.hpp"
 
@@ -51,7 +52,11 @@ FinishedRun runToEnd(Connection& daemon, std::string_view method, const Json& pa
     }
     std::signal(SIGPIPE, SIG_IGN);
 
-    daemon.request(method, params);
+    Json asked = params;
+    if (personIsThere() && !arguments.has("detach")) {
+        asked["attended"] = true;
+    }
+    daemon.request(method, asked);
     Message first = daemon.receive();
     Ending ending;
     if (first.method == rpc::runStarted.name) {

@@ -26,6 +26,7 @@ Command statusCommand();
 Command changesCommand();
 Command evidenceCommand();
 Command eventsCommand();
+Command egressCommand();
 Command homeCommand();
 Command policyCommand();
 Command doctorCommand();

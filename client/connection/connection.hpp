@@ -34,6 +34,9 @@ public:
     explicit Connection(const std::optional<std::string>& socket);
     explicit Connection(Fd connected) : socket_(std::move(connected)), heard_(true) {}
 
+    /// One more to the same daemon, for a call beside the open one.
+    [[nodiscard]] Connection another() const { return Connection(std::optional<std::string>(named_)); }
+
     Json call(std::string_view method, const Json& params, const NotificationHandler& onNotification = {});
 
     // The parts of `call`, for a caller that waits for other things too.

@@ -1,11 +1,13 @@
 #include "client/streams/attachment.hpp"
 
 #include "client/output/blocking_write.hpp"
+#include "client/streams/egress_prompt.hpp"
 #include "client/streams/input_pump.hpp"
 #include "client/streams/output_pump.hpp"
 #include "client/streams/signals.hpp"
 #include "client/streams/terminal.hpp"
 #include "common/json/codec.hpp"
+#include "common/rpc/egress_methods.hpp"
 #include "common/rpc/methods.hpp"
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
@@ -66,11 +68,11 @@ private:
         Pipe reports = makePipe();
         reports_ = std::move(reports.read);
         if (!options_.detachKey) {
-            inputs_.emplace_back(STDIN_FILENO, std::move(pipes[0]));
+            inputs_.emplace_back(STDIN_FILENO, std::move(pipes[0]), valve_);
         } else if (options_.withTerminal) {
             Pipe pressed = makePipe();
             keyPressed_ = std::move(pressed.read);
-            inputs_.emplace_back(STDIN_FILENO, std::move(pipes[0]),
+            inputs_.emplace_back(STDIN_FILENO, std::move(pipes[0]), valve_,
                                  KeyWatch{*options_.detachKey, std::move(pressed.write)});
         }
         if (options_.detachKey && options_.withTerminal && ::isatty(destinations.out) != 0) {
@@ -83,29 +85,30 @@ private:
             }
         };
         startOutputPump(std::move(pipes[1]), duplicate(destinations.out), destinations.limit, "stdout",
-                        duplicate(reports.write.get()), tap);
+                        duplicate(reports.write.get()), valve_, tap);
         startOutputPump(std::move(pipes[2]), duplicate(destinations.err), destinations.limit, "stderr",
-                        duplicate(reports.write.get()));
+                        duplicate(reports.write.get()), valve_);
         for (std::size_t index = 0; index < options_.pipes.size(); ++index) {
             const auto [number, isOutput] = options_.pipes[index];
             if (isOutput) {
                 // The pump closes it, so that its reader sees the end as soon as the command makes one.
                 startOutputPump(std::move(pipes[3 + index]), Fd(number), SIZE_MAX, "/dev/fd/" + std::to_string(number),
-                                duplicate(reports.write.get()));
+                                duplicate(reports.write.get()), valve_);
             } else {
-                inputs_.emplace_back(number, std::move(pipes[3 + index]));
+                inputs_.emplace_back(number, std::move(pipes[3 + index]), valve_);
             }
         }
     }
 
     void awaitEvent() {
         // With no events asked for, the reports wake us only when all pumps have closed them.
-        std::array<pollfd, 4> watched{{{.fd = signals_.fd(), .events = POLLIN},
+        std::array<pollfd, 5> watched{{{.fd = signals_.fd(), .events = POLLIN},
                                        {.fd = answered_ ? -1 : daemon_.fd(), .events = POLLIN},
                                        {.fd = reports_.get()},
-                                       {.fd = keyPressed_.get(), .events = POLLIN}}};
-        checked(TEMP_FAILURE_RETRY(::poll(watched.data(), watched.size(), awaitsTerminal_ ? foregroundCheckMs : -1)),
-                "wait for the command");
+                                       {.fd = keyPressed_.get(), .events = POLLIN},
+                                       {.fd = prompt_ ? prompt_->fd() : -1, .events = POLLIN}}};
+        const int timeoutMs = awaitsTerminal_ ? foregroundCheckMs : prompt_ ? prompt_->timeoutMs() : -1;
+        checked(TEMP_FAILURE_RETRY(::poll(watched.data(), watched.size(), timeoutMs)), "wait for the command");
         if (awaitsTerminal_) {
             claimTerminal();
         }
@@ -125,6 +128,30 @@ private:
             ending_.lostOutput = readAll(reports_.get(), "the pumps' reports");
             reports_.reset();
         }
+        if (prompt_) {
+            prompt_->step();
+        }
+    }
+
+    /// A program with a terminal of its own can draw anything and wants every key, so no question is safe beside it.
+    void onQuestions(std::vector<rpc::Question> questions) {
+        if (options_.withTerminal) {
+            if (!rungFor_.among(questions).empty()) {
+                QuestionTerminal().write("\a");
+            }
+            return;
+        }
+        if (!prompt_) {
+            prompt_.emplace(daemon_, valve_);
+        }
+        prompt_->update(std::move(questions));
+    }
+
+    void leaveTerminal() {
+        if (prompt_) {
+            prompt_->withdraw();
+        }
+        rawMode_.leave();
     }
 
     void onMessage() {
@@ -132,6 +159,9 @@ private:
             Message message = daemon_.receive();
             if (message.method == rpc::runStopped.name) {
                 stopWithCommand(fromJson<rpc::RunStopped>(message.body));
+            }
+            if (message.method == rpc::egressQuestions.name) {
+                onQuestions(fromJson<rpc::QuestionList>(message.body).questions);
             }
             if (!message.method.empty()) {
                 return;
@@ -141,6 +171,7 @@ private:
             failure_ = std::current_exception(); // what was written is still delivered
         }
         answered_ = true;
+        prompt_.reset();
         inputs_.clear();
     }
 
@@ -149,6 +180,7 @@ private:
         if (!std::exchange(answered_, true)) {
             ending_.detached = true;
             ::shutdown(daemon_.fd(), SHUT_RDWR);
+            prompt_.reset();
             inputs_.clear();
         }
     }
@@ -182,7 +214,7 @@ private:
             }
             [[fallthrough]];
         default:
-            rawMode_.leave();
+            leaveTerminal();
             takeDefaultAction(signal);
         }
     }
@@ -192,7 +224,7 @@ private:
         if (!options_.detachKey) {
             forward(SIGSTOP);
         }
-        rawMode_.leave();
+        leaveTerminal();
         stopUntilContinued();
     }
 
@@ -240,7 +272,11 @@ private:
     // In this order, the terminal is restored before a pending signal can end the process.
     SignalQueue signals_;
     RawMode rawMode_;
+    std::shared_ptr<Valve> valve_ = std::make_shared<Valve>();
     std::deque<InputPump> inputs_;
+    /// It goes before the pumps, which cannot end while it keeps them paused.
+    std::optional<EgressPrompt> prompt_;
+    NewQuestions rungFor_;
     std::shared_ptr<std::atomic<std::uint64_t>> shownBytes_ = std::make_shared<std::atomic<std::uint64_t>>();
     Fd reports_;
     Fd keyPressed_;

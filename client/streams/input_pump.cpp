@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <fcntl.h>
 #include <poll.h>
+#include <span>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -21,12 +22,22 @@ bool awaitTurn(pollfd wanted, int pipe, int running, int timeoutMs = -1) {
     return watched[1].revents == 0 && watched[2].revents == 0;
 }
 
+/// What made `source` readable may have been the answer to a question, which is gone once the valve opens.
+ssize_t readInTurn(int source, std::span<char> block, Valve& valve) {
+    const Valve::Turn turn(valve);
+    if (pollfd ready{.fd = source, .events = POLLIN}; ::poll(&ready, 1, 0) <= 0) {
+        errno = EAGAIN;
+        return -1;
+    }
+    return ::read(source, block.data(), block.size());
+}
+
 /// Returns how many bytes went into the pipe.
-off_t copyInput(int source, Fd pipe, Fd running, std::optional<KeyWatch> watch) {
+off_t copyInput(int source, Fd pipe, Fd running, const std::shared_ptr<Valve>& valve, std::optional<KeyWatch> watch) {
     std::array<char, 65536> block; // not cleared: most runs would never touch its pages
     off_t sent = 0;
     while (awaitTurn({.fd = source, .events = POLLIN}, pipe.get(), running.get())) {
-        const ssize_t count = ::read(source, block.data(), block.size());
+        const ssize_t count = readInTurn(source, block, *valve);
         if (count < 0 && (errno == EAGAIN || errno == EINTR)) {
             continue;
         }
@@ -60,7 +71,8 @@ off_t copyInput(int source, Fd pipe, Fd running, std::optional<KeyWatch> watch) 
 
 } // namespace
 
-InputPump::InputPump(int source, Fd pipe, std::optional<KeyWatch> watch) : source_(source) {
+InputPump::InputPump(int source, Fd pipe, std::shared_ptr<Valve> valve, std::optional<KeyWatch> watch)
+    : source_(source) {
     setNonBlocking(pipe.get());
     Pipe running = makePipe();
     running_ = std::move(running.write);
@@ -68,12 +80,13 @@ InputPump::InputPump(int source, Fd pipe, std::optional<KeyWatch> watch) : sourc
         start_ = ::lseek(source_, 0, SEEK_CUR);
         // A read end of our own tells what is left in the pipe after the write end has closed.
         unread_.reset(::open(procPath(pipe.get()).c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
-        thread_ =
-            std::thread([this](Fd to, Fd until) { sent_ = copyInput(source_, std::move(to), std::move(until), {}); },
-                        std::move(pipe), std::move(running.read));
+        thread_ = std::thread(
+            [this, valve](Fd to, Fd until) { sent_ = copyInput(source_, std::move(to), std::move(until), valve, {}); },
+            std::move(pipe), std::move(running.read));
     } else {
         // It cannot be joined: another reader of the source may take what it woke for, and leave it blocked.
-        std::thread(copyInput, source_, std::move(pipe), std::move(running.read), std::move(watch)).detach();
+        std::thread(copyInput, source_, std::move(pipe), std::move(running.read), std::move(valve), std::move(watch))
+            .detach();
     }
 }
 

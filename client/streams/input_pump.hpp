@@ -1,8 +1,10 @@
 #pragma once
 
 #include "client/streams/detach_key.hpp"
+#include "client/streams/valve.hpp"
 #include "common/sys/fd.hpp"
 
+#include <memory>
 #include <optional>
 #include <sys/types.h>
 #include <thread>
@@ -19,7 +21,7 @@ struct KeyWatch {
 /// the input.
 class InputPump {
 public:
-    InputPump(int source, Fd pipe, std::optional<KeyWatch> watch = {});
+    InputPump(int source, Fd pipe, std::shared_ptr<Valve> valve, std::optional<KeyWatch> watch = {});
     InputPump(const InputPump&) = delete;
     InputPump& operator=(const InputPump&) = delete;
     /// If the source is a file, leaves it at the first byte that the workload did not read.

@@ -16,7 +16,8 @@ namespace sandboxd::client {
 namespace {
 
 /// Returns what was lost, in words.
-std::string copyOutput(Fd source, int destination, std::size_t limit, std::string_view name, const OutputTap& tap) {
+std::string copyOutput(Fd source, int destination, std::size_t limit, std::string_view name, Valve& valve,
+                       const OutputTap& tap) {
     std::array<char, 65536> block; // not cleared: most runs would never touch its pages
     std::string lost;
     for (std::size_t room = limit;;) {
@@ -38,6 +39,7 @@ std::string copyOutput(Fd source, int destination, std::size_t limit, std::strin
         if (kept < static_cast<std::size_t>(count) && lost.empty()) {
             lost = fmt::format("{} was cut at {}; run without --json to get all of it\n", name, humanBytes(limit));
         }
+        const Valve::Turn turn(valve);
         if (const int failure = writeBlocking(destination, {block.data(), kept})) {
             return failure == EPIPE ? lost : fmt::format("{}\n", SystemError(failure, "write to", name).what());
         }
@@ -49,10 +51,11 @@ std::string copyOutput(Fd source, int destination, std::size_t limit, std::strin
 
 } // namespace
 
-void startOutputPump(Fd source, Fd destination, std::size_t limit, std::string name, Fd report, OutputTap tap) {
+void startOutputPump(Fd source, Fd destination, std::size_t limit, std::string name, Fd report,
+                     std::shared_ptr<Valve> valve, OutputTap tap) {
     std::thread([source = std::move(source), destination = std::move(destination), report = std::move(report), limit,
-                 name = std::move(name), tap = std::move(tap)]() mutable {
-        (void)writeBlocking(report.get(), copyOutput(std::move(source), destination.get(), limit, name, tap));
+                 name = std::move(name), valve = std::move(valve), tap = std::move(tap)]() mutable {
+        (void)writeBlocking(report.get(), copyOutput(std::move(source), destination.get(), limit, name, *valve, tap));
         destination.reset();
         report.reset();
     }).detach();

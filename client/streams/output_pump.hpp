@@ -1,9 +1,11 @@
 #pragma once
 
+#include "client/streams/valve.hpp"
 #include "common/sys/fd.hpp"
 
 #include <cstddef>
 #include <functional>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -15,6 +17,7 @@ using OutputTap = std::function<void(std::string_view)>;
 /// Copies `source` to `destination` on a thread of its own, which may block for as long as the reader likes.
 /// When the reader goes, `source` is closed, so that the workload gets SIGPIPE. Bytes past `limit` are dropped.
 /// At the end `report` gets a line if output was lost, and all three are closed.
-void startOutputPump(Fd source, Fd destination, std::size_t limit, std::string name, Fd report, OutputTap tap = {});
+void startOutputPump(Fd source, Fd destination, std::size_t limit, std::string name, Fd report,
+                     std::shared_ptr<Valve> valve, OutputTap tap = {});
 
 } // namespace sandboxd::client

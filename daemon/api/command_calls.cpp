@@ -1,5 +1,6 @@
 #include "daemon/api/command_calls.hpp"
 
+#include "common/rpc/egress_methods.hpp"
 #include "common/rpc/methods.hpp"
 #include "common/text/prefix.hpp"
 #include "daemon/api/convert.hpp"
@@ -23,15 +24,41 @@ Task<> notifyOutput(AsyncFd pipe, rpc::RunOutput piece, Caller& caller) {
     }
 }
 
+/// Counts a caller's person as there from before the command starts, and sends the questions once it has.
+class Attendance {
+public:
+    Attendance(const DaemonContext& context, const Command& command, bool attended) : sending_(context.loop) {
+        if (attended) {
+            watcher_.emplace(context.questions, [&command](const net::Asker& asker) {
+                return asker.runId == command.record().parentRunId.value_or(command.id());
+            });
+        }
+    }
+
+    void begin(Caller& caller) {
+        if (watcher_) {
+            watcher_->wakeIfAnyWaits();
+            sending_.spawn(notifyQuestions(*watcher_, caller));
+        }
+    }
+    /// Await it before destruction.
+    Task<> stop() { co_await sending_.stop(); }
+
+private:
+    std::optional<net::QuestionBoard::Watcher> watcher_;
+    TaskGroup sending_;
+};
+
 /// Sends `run.started` and then, if the caller takes no descriptors, all that comes from `ends`.
 Task<> handOver(Loop& loop, const Command& command, std::vector<Fd> ends, Io io, Caller& caller,
-                std::vector<std::string> notices) {
+                std::vector<std::string> notices, Attendance& attendance) {
     const rpc::RunStarted started{command.id(), std::move(notices), command.plan().process.terminal};
     std::vector<Fd> descriptors;
     if (io == Io::Descriptors) {
         descriptors.swap(ends);
     }
     co_await caller.notify(rpc::runStarted, started, std::move(descriptors));
+    attendance.begin(caller);
     if (io == Io::Notifications) {
         TaskGroup streams(loop);
         streams.spawn(notifyOutput(AsyncFd(loop, std::move(ends[1])), {command.id(), rpc::Stream::Stdout}, caller));
@@ -48,14 +75,15 @@ Task<> notifyStops(Command& command, Caller& caller) {
     }
 }
 
-Task<> accompany(Loop& loop, Command& command, Caller& caller) {
+Task<> accompany(Loop& loop, Command& command, Caller& caller, Attendance& attendance) {
     const bool started = co_await command.started();
     if (started && command.detached() != nullptr) {
         co_return;
     }
     const std::vector<std::string>& notices = command.recorder()->openingNotices();
     if (started) {
-        Task<> streams = handOver(loop, command, command.takeCallerEnds(), command.job().request.io, caller, notices);
+        Task<> streams =
+            handOver(loop, command, command.takeCallerEnds(), command.job().request.io, caller, notices, attendance);
         co_await std::move(streams);
     }
     if (started && command.plan().process.stoppable) {
@@ -75,7 +103,7 @@ rpc::RunResult resultSoFar(const Command& command) {
             .detached = true};
 }
 
-Task<> view(Loop& loop, Command& command, Io io, Caller& caller) {
+Task<> view(Loop& loop, Command& command, Io io, Caller& caller, Attendance& attendance) {
     std::vector<Fd> theirs;
     TaskGroup viewer(loop);
     if (io != Io::Capture) {
@@ -88,7 +116,7 @@ Task<> view(Loop& loop, Command& command, Io io, Caller& caller) {
         command.redraw();
     }
     const auto follow = [&]() -> Task<> {
-        Task<> streams = handOver(loop, command, std::move(theirs), io, caller, {});
+        Task<> streams = handOver(loop, command, std::move(theirs), io, caller, {}, attendance);
         co_await std::move(streams);
         co_await viewer.join();
         co_await command.ended();
@@ -98,8 +126,19 @@ Task<> view(Loop& loop, Command& command, Io io, Caller& caller) {
 
 } // namespace
 
-Task<rpc::RunResult> attend(Loop& loop, std::shared_ptr<Command> command, Caller& caller) {
-    const bool accompanied = co_await finishesBefore(caller.gone(), accompany(loop, *command, caller));
+Task<> notifyQuestions(net::QuestionBoard::Watcher& watcher, Caller& caller) {
+    while (true) {
+        std::vector<net::Question> waiting = co_await watcher.next();
+        const rpc::QuestionList list{convert<std::vector<rpc::Question>>(std::move(waiting))};
+        co_await caller.notify(rpc::egressQuestions, list);
+    }
+}
+
+Task<rpc::RunResult> attend(const DaemonContext& context, std::shared_ptr<Command> command, bool attended,
+                            Caller& caller) {
+    Attendance attendance(context, *command, attended);
+    const bool accompanied = co_await finishesBefore(
+        caller.gone(), withCleanup(accompany(context.loop, *command, caller, attendance), attendance.stop()));
     if (command->detached() != nullptr) {
         co_return resultSoFar(*command);
     }
@@ -111,8 +150,11 @@ Task<rpc::RunResult> attend(Loop& loop, std::shared_ptr<Command> command, Caller
     co_return convert<rpc::RunResult>(std::move(command->result()));
 }
 
-Task<rpc::RunResult> attachTo(Loop& loop, std::shared_ptr<Command> command, Io io, Caller& caller) {
-    co_await finishesBefore(caller.gone(), view(loop, *command, io, caller));
+Task<rpc::RunResult> attachTo(const DaemonContext& context, std::shared_ptr<Command> command, Io io, bool attended,
+                              Caller& caller) {
+    Attendance attendance(context, *command, attended);
+    co_await finishesBefore(caller.gone(),
+                            withCleanup(view(context.loop, *command, io, caller, attendance), attendance.stop()));
     if (!command->hasEnded()) {
         co_return resultSoFar(*command);
     }

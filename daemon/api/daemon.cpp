@@ -98,6 +98,7 @@ public:
         bindServiceMethods(dispatcher_, api_);
         bindPolicyMethods(dispatcher_, api_);
         bindHomeMethods(dispatcher_, api_.context.own.state, reviews_);
+        bindEgressMethods(dispatcher_, api_);
         bindDaemonMethods(dispatcher_, api_);
         bindEvidenceMethods(dispatcher_, base.ledger, ledgerThread_, reviews_);
         bindChangesMethods(

@@ -24,10 +24,15 @@ void bindRunMethods(Dispatcher& dispatcher, Api& api);
 void bindSandboxMethods(Dispatcher& dispatcher, Api& api);
 void bindServiceMethods(Dispatcher& dispatcher, Api& api);
 void bindPolicyMethods(Dispatcher& dispatcher, Api& api);
+void bindEgressMethods(Dispatcher& dispatcher, Api& api);
 void bindDaemonMethods(Dispatcher& dispatcher, Api& api);
 
 // What several of them share.
 
+/// The one command of a named sandbox or a service, or a live one by its id. A name beats the start of an id.
+std::shared_ptr<Command> findCommand(Api& api, const std::string& id);
+/// A running sandbox: a named one, also by the id of its own record, or that of such a command.
+std::shared_ptr<Sandbox> findSandbox(Api& api, const std::string& id);
 /// One more command in a named sandbox, a service or a live run. A name beats the start of an id.
 std::shared_ptr<Command> beginIn(Api& api, const std::string& id, CommandRequest request,
                                  std::vector<std::string> fileOperation = {});

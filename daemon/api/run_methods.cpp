@@ -35,23 +35,11 @@ Task<JobSource> sourceOf(Api& api, RunRequest request) {
     co_return source;
 }
 
-/// A name beats the start of an id.
-std::shared_ptr<Command> findCommand(Api& api, const std::string& id) {
-    if (api.sandboxes.knows(id)) {
-        const auto commands = api.sandboxes.find(id)->commands();
-        if (commands.size() != 1) {
-            throw Error("sandbox \"" + id + "\" runs " + std::to_string(commands.size()) + " commands",
-                        "name one by its id; see: sandboxctl status");
-        }
-        return commands.front();
-    }
-    return api.services.knows(id) ? api.services.find(id).running() : api.commands.find(id);
-}
-
 Task<rpc::RunResult> run(Api& api, RunRequest request, Caller& caller) {
     if (request.receipt && (request.name || request.workload)) {
         throw Error("a run with a name or a workload cannot have a receipt", "leave out one of the two");
     }
+    const bool attended = request.attended.value_or(false);
     std::shared_ptr<Command> command;
     if (request.name) {
         command = api.sandboxes.beginInNew(std::move(request));
@@ -64,7 +52,7 @@ Task<rpc::RunResult> run(Api& api, RunRequest request, Caller& caller) {
         JobSource source = co_await sourceOf(api, std::move(request));
         command = beginRun(api.context, api.commands, std::move(source), std::move(options));
     }
-    co_return co_await attend(api.context.loop, command, caller);
+    co_return co_await attend(api.context, command, attended, caller);
 }
 
 Task<> planInto(rpc::PlanResult& result, Api& api, RunRequest request) {
@@ -91,6 +79,18 @@ Task<rpc::Id> kill(Api& api, rpc::Id request) {
 
 } // namespace
 
+std::shared_ptr<Command> findCommand(Api& api, const std::string& id) {
+    if (api.sandboxes.knows(id)) {
+        const auto commands = api.sandboxes.find(id)->commands();
+        if (commands.size() != 1) {
+            throw Error("sandbox \"" + id + "\" runs " + std::to_string(commands.size()) + " commands",
+                        "name one by its id; see: sandboxctl status");
+        }
+        return commands.front();
+    }
+    return api.services.knows(id) ? api.services.find(id).running() : api.commands.find(id);
+}
+
 std::shared_ptr<Command> beginIn(Api& api, const std::string& id, CommandRequest request,
                                  std::vector<std::string> fileOperation) {
     if (api.sandboxes.knows(id)) {
@@ -109,21 +109,23 @@ std::shared_ptr<Command> beginIn(Api& api, const std::string& id, CommandRequest
 }
 
 void bindRunMethods(Dispatcher& dispatcher, Api& api) {
-    Loop& loop = api.context.loop;
     dispatcher.announce(rpc::runStarted);
     dispatcher.announce(rpc::runOutput);
     dispatcher.announce(rpc::runStopped);
     dispatcher.bind(rpc::run, [&api](rpc::RunRequest request, Caller& caller) {
         return run(api, convert<RunRequest>(std::move(request)), caller);
     });
-    dispatcher.bind(rpc::exec, [&api, &loop](rpc::ExecRequest request, Caller& caller) {
+    dispatcher.bind(rpc::exec, [&api](rpc::ExecRequest request, Caller& caller) {
         const std::string id = request.id;
-        return attend(loop, beginIn(api, id, convert<CommandRequest, rpc::CommandRequest>(std::move(request))), caller);
+        const bool attended = request.attended.value_or(false);
+        return attend(api.context, beginIn(api, id, convert<CommandRequest, rpc::CommandRequest>(std::move(request))),
+                      attended, caller);
     });
-    dispatcher.bind(rpc::attach, [&api, &loop](rpc::AttachRequest request, Caller& caller) {
+    dispatcher.bind(rpc::attach, [&api](rpc::AttachRequest request, Caller& caller) {
         const std::string& id = request.id;
-        return attachTo(loop, api.sandboxes.knows(id) ? api.commands.findDetachedIn(id) : api.commands.findDetached(id),
-                        convert<Io>(request.io), caller);
+        return attachTo(api.context,
+                        api.sandboxes.knows(id) ? api.commands.findDetachedIn(id) : api.commands.findDetached(id),
+                        convert<Io>(request.io), request.attended.value_or(false), caller);
     });
     dispatcher.bind(rpc::plan, [&api](rpc::RunRequest request, Caller& caller) -> Task<rpc::PlanResult> {
         rpc::PlanResult result;

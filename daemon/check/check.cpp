@@ -52,6 +52,7 @@ Job tolerantJob(const PolicyCatalog& catalog, const CheckRequest& asked) {
     request.command = {"check"};
     Job job = loadJob(catalog, std::move(request));
     job.loaded.policy.enforcement.mode = Enforcement::BestEffort;
+    job.loaded.policy.network.unlisted = Unlisted::Deny; // no probe is a question for the user
     for (const Credential& credential : job.policy().network.credentials) {
         job.request.callerEnvironment[credential.secret] = "no real key";
     }

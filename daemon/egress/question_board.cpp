@@ -15,6 +15,12 @@ QuestionBoard::Watcher::~Watcher() {
     board_.watchers_.erase(this);
 }
 
+void QuestionBoard::Watcher::wakeIfAnyWaits() {
+    if (!board_.pending(scope_).empty()) {
+        wake();
+    }
+}
+
 Task<std::vector<Question>> QuestionBoard::Watcher::next() {
     co_await changed_.wait();
     changed_.reset();

@@ -30,6 +30,7 @@ public:
         /// All that wait in its scope, once their hosts or ports have changed, or after `wake`.
         Task<std::vector<Question>> next();
         void wake() { changed_.set(); }
+        void wakeIfAnyWaits();
 
     private:
         friend class QuestionBoard;

@@ -72,7 +72,8 @@ SandboxDefinition defineSandbox(const PlannedJob& first) {
                                  .policy = policyToJsonText(job.policy()),
                                  .policyId = job.policy().id,
                                  .policyFiles = job.loaded.files,
-                                 .request = job.request};
+                                 .request = job.request,
+                                 .namedPolicy = job.namedPolicy};
     RunRequest& request = definition.request;
     request.caller.project = first.plan.project;
     const Variables inherited = std::exchange(request.callerEnvironment, {});
@@ -122,7 +123,9 @@ Job jobOf(const SandboxDefinition& definition, const CommandRequest& command) {
                                                   given.contains(name) ? "your environment" : "the secrets folder"));
         }
     }
-    return jobWith(std::move(loaded), std::move(request));
+    Job job = jobWith(std::move(loaded), std::move(request));
+    addSavedHosts(job, definition.namedPolicy);
+    return job;
 }
 
 } // namespace sandboxd

@@ -18,6 +18,8 @@ struct SandboxDefinition {
     RunRequest request;
     /// The variables that it was given, and cannot start without again.
     std::vector<std::string> secrets;
+    /// As in `Job`.
+    std::optional<std::string> namedPolicy;
 };
 
 /// Throws Error.

@@ -44,10 +44,11 @@ struct Sandbox {
     std::vector<std::string> secrets;
     std::optional<std::uint32_t> umask;
     std::map<std::string, std::string> callerVariables;
+    std::optional<std::string> namedPolicy;
 };
 BOOST_DESCRIBE_STRUCT(Sandbox, (),
                       (formatVersion, name, created, policy, policyId, policyFiles, runtime, cwd, project, workdir,
-                       mounts, out, ports, timeoutSeconds, environment, secrets, umask, callerVariables))
+                       mounts, out, ports, timeoutSeconds, environment, secrets, umask, callerVariables, namedPolicy))
 
 } // namespace stored
 
@@ -69,7 +70,8 @@ stored::Sandbox toStored(const SandboxDefinition& definition) {
                          .environment = request.environment,
                          .secrets = definition.secrets,
                          .umask = request.caller.umask,
-                         .callerVariables = request.caller.variables};
+                         .callerVariables = request.caller.variables,
+                         .namedPolicy = definition.namedPolicy};
     for (const MountRequest& mount : request.mounts) {
         file.mounts.push_back({mount.mode, mount.host, mount.inside});
     }
@@ -97,7 +99,8 @@ SandboxDefinition fromStored(const stored::Sandbox& file) {
     for (const stored::Port port : file.ports) {
         request.publishAs.push_back({port.host, port.inside});
     }
-    return {file.name, file.created, file.policy, file.policyId, file.policyFiles, std::move(request), file.secrets};
+    return {file.name,        file.created,       file.policy,  file.policyId,
+            file.policyFiles, std::move(request), file.secrets, file.namedPolicy};
 }
 
 SandboxDefinition readDefinition(const HostPath& path) {

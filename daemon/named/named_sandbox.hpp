@@ -37,6 +37,8 @@ public:
     [[nodiscard]] const std::string& name() const { return definition_.name; }
     [[nodiscard]] SandboxInfo info() const;
     [[nodiscard]] bool isUp() const { return starting_ || sandbox_; }
+    /// Null while it is stopped. It may be starting or ending.
+    [[nodiscard]] const std::shared_ptr<Sandbox>& sandbox() const { return sandbox_; }
     /// Those that run in it, or wait for it to start.
     [[nodiscard]] std::vector<std::shared_ptr<Command>> commands() const;
     [[nodiscard]] OutputLog& log() { return log_; }

@@ -70,6 +70,13 @@ evidence::NetworkInfo networkOf(const Job& job, const Plan& plan) {
         for (const HostRule& rule : plan.policy.network.hosts) {
             info.hosts.push_back(toString(rule));
         }
+        if (plan.policy.network.unlisted == Unlisted::Ask) {
+            info.unlisted = nameOf(Unlisted::Ask);
+        }
+    }
+    if (!plan.network.savedHosts.empty()) {
+        std::ranges::transform(plan.network.savedHosts, std::back_inserter(info.savedHosts.emplace()),
+                               [](const HostRule& rule) { return toString(rule); });
     }
     if (job.service && job.service->publish != Publish::None) {
         info.publishedPorts.push_back(job.service->port.value_or(0));
@@ -88,6 +95,11 @@ std::string describeNetwork(const evidence::NetworkInfo& network, const Plan& pl
         }
     };
     add(plan.network.proxyPort ? "through the proxy variables to" : "through the egress socket to", network.hosts);
+    add("saved hosts", network.savedHosts.value_or(std::vector<std::string>()));
+    if (network.unlisted) {
+        line += fmt::format("; another name waits {} s for an answer{}", plan.policy.network.askSeconds,
+                            plan.policy.network.askUnattended ? "" : " if a person is there");
+    }
     add("host ports", network.hostPorts);
     std::vector<std::string> published;
     for (const std::uint16_t port : network.publishedPorts) {

@@ -133,6 +133,7 @@ Plan makePlan(const Job& job, const HostAbilities& abilities, const OwnPaths& ow
         planMadeUpFiles(builder);
         planNetwork(builder);
         planMounts(builder);
+        planSavedHosts(builder);
         planScratch(builder);
         planToolchains(builder);
         planCallerSettings(builder);

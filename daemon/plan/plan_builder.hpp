@@ -55,6 +55,7 @@ void planSystemRoot(PlanBuilder& builder);
 void planMadeUpFiles(PlanBuilder& builder);
 void planNetwork(PlanBuilder& builder);
 void planMounts(PlanBuilder& builder);
+void planSavedHosts(PlanBuilder& builder);
 void planScratch(PlanBuilder& builder);
 void planToolchains(PlanBuilder& builder);
 void planCallerSettings(PlanBuilder& builder);

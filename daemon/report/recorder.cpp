@@ -20,6 +20,8 @@ namespace {
 
 /// For each control, so that one kind of denial cannot crowd out another.
 constexpr std::ptrdiff_t maxViolations = 128;
+/// For each kind of answer, likewise.
+constexpr std::ptrdiff_t maxAnswers = 1000;
 constexpr std::size_t maxNetworkEvents = 1000;
 
 evidence::HostInfo thisHost() {
@@ -186,6 +188,16 @@ void Recorder::noteEgress(evidence::NetworkEvent event, const std::string& allow
         record_.networkEvents.push_back(std::move(event));
     } else {
         ++record_.omitted.networkEvents;
+    }
+}
+
+void Recorder::noteAnswer(evidence::NetworkAnswer answer) {
+    auto& answers = record_.networkAnswers ? *record_.networkAnswers : record_.networkAnswers.emplace();
+    if (std::ranges::count(answers, answer.answer, &evidence::NetworkAnswer::answer) < maxAnswers) {
+        answer.target = redactor_.redact(answer.target);
+        answers.push_back(std::move(answer));
+    } else {
+        record_.omitted.networkAnswers = record_.omitted.networkAnswers.value_or(0) + 1;
     }
 }
 

@@ -51,6 +51,7 @@ public:
     void noteViolation(evidence::Violation violation);
     void noteDeniedCall(std::string_view name);
     void noteEgress(evidence::NetworkEvent event, const std::string& allowWith);
+    void noteAnswer(evidence::NetworkAnswer answer);
     void noteLimitHits(const ResourcePolicy& limits, const cgroup::Counters& now, const cgroup::Counters& before = {});
 
     /// Names this run in it.

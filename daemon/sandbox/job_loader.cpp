@@ -49,7 +49,27 @@ Job loadJob(const PolicyCatalog& catalog, RunRequest request) {
     }
     Job job = jobWith(std::move(loaded), std::move(request));
     job.workload = std::move(workload);
+    if (const std::string named = job.request.policy.value_or("default"); !job.request.inlinePolicy) {
+        addSavedHosts(job, isId(named) ? named : absoluteFor(job.request.cwd.value_or("/"), named).native());
+    }
     return job;
+}
+
+void addSavedHosts(Job& job, std::optional<std::string> namedPolicy) {
+    // A file counts by its path and not by its id, which a file that came with the project could copy.
+    if (namedPolicy && !isId(*namedPolicy)) {
+        namedPolicy = HostPath(*namedPolicy).lexically_normal().native();
+    }
+    job.namedPolicy = std::move(namedPolicy);
+    if (!job.namedPolicy || job.policy().network.mode != NetworkMode::Allowlist) {
+        return;
+    }
+    try {
+        job.savedHosts = readSavedHosts();
+        std::erase_if(job.savedHosts, [&](const SavedHost& saved) { return saved.policy != job.namedPolicy; });
+    } catch (const Error& error) {
+        job.loaded.warnings.push_back(std::string("no saved host applies: ") + error.what());
+    }
 }
 
 Job jobWith(LoadedPolicy loaded, RunRequest request) {

@@ -58,6 +58,9 @@ Task<> Sandbox::start() {
         forEachRecorder([&](Recorder& recorder) { recorder.noteEgress(event, allowWith); });
     };
     co_await network_.connect(context_, plan.network, jail_, std::move(observer));
+    if (network_.gate() != nullptr) {
+        beginAsking();
+    }
     if (writesToDisk(jail_->blueprint().jail)) {
         co_await watchDisk();
     }

@@ -53,6 +53,11 @@ public:
     /// Whether it was a watched limit that ended it.
     [[nodiscard]] bool passedLimit() const { return passedLimit_; }
 
+    /// Which hosts it may reach now. Throws Error if it has no egress.
+    [[nodiscard]] net::Gate& gate();
+    /// Allows or denies a host from now on, and records that. Returns how many connections it decided.
+    std::size_t answer(const HostRule& host, evidence::Answer verdict, bool saved);
+
     // For commands.
     std::shared_ptr<JailedProcess> startProcess(const ProcessSpec& process, std::span<const Fd> streams);
     /// Serves a listener for as long as the sandbox lives, and counts its denials here and for `command`.
@@ -74,6 +79,8 @@ private:
     Task<> prepareCollector();
     Task<WorkspaceMount> prepareStorage(JailSpec& spec);
     Task<> acquireJail();
+    void beginAsking();
+    void noteAnswer(evidence::NetworkAnswer answer);
     Task<> watchDisk();
     Task<> beforeRename(seccomp::RenameCall call);
     Task<bool> killProcesses();

@@ -16,6 +16,8 @@ class SandboxNetwork {
 public:
     Task<> connect(const DaemonContext& context, const NetworkPlan& plan, std::shared_ptr<Jail> jail,
                    net::Egress::Observer observer);
+    /// Null while it has no egress.
+    [[nodiscard]] net::Gate* gate() { return egress_ ? &egress_->gate() : nullptr; }
     /// Await it before destruction.
     Task<> stop();
 

@@ -81,6 +81,7 @@ Job jobOf(const ServiceDefinition& definition, const Variables& given) {
     job.request.callerEnvironment = gatherSecrets(definition.manifest, job.policy(), given);
     job.request.workload = definition.path;
     job.request.runtime = definition.runtime;
+    addSavedHosts(job, definition.namedPolicy);
     return job;
 }
 
