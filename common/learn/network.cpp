@@ -59,7 +59,9 @@ void dropUnused(NetworkPolicy& network, const Traffic& traffic) {
 void chooseMode(Draft& draft, const Traffic& traffic) {
     NetworkPolicy& network = draft.policy.network;
     const bool hadAllowlist = network.mode == NetworkMode::Allowlist;
-    if (network.hosts.empty()) {
+    const bool callsOrigin =
+        std::ranges::any_of(network.credentials, [](const Credential& credential) { return !credential.urlVariable; });
+    if (network.hosts.empty() && !callsOrigin) {
         network.mode = network.mode == NetworkMode::Loopback ? NetworkMode::Loopback : NetworkMode::None;
         network.proxyEnv = false;
         network.allowPrivate = !network.credentials.empty() && (network.allowPrivate || traffic.privateAddress);

@@ -63,6 +63,14 @@ void readCredentialHeader(const Value& value, Credential& to) {
     to.headerTemplate = text.substr(start, text.find_last_not_of(' ') + 1 - start);
 }
 
+std::string readPlaceholder(const Value& value) {
+    std::string text = value.text();
+    if (text.empty() || std::ranges::any_of(text, [](unsigned char c) { return c <= ' ' || c > '~'; })) {
+        throw Error("a placeholder is one word of ASCII", "write one with the shape of a key, like sk-placeholder");
+    }
+    return text;
+}
+
 } // namespace
 
 Credential readCredential(const Value& value) {
@@ -72,6 +80,7 @@ Credential readCredential(const Value& value) {
         keys.required("url", [&](const Value& v) { credential.url = readCredentialUrl(v); });
         keys.required("header", [&](const Value& v) { readCredentialHeader(v, credential); });
         keys.optional("urlVariable", [&](const Value& v) { credential.urlVariable = readVariable(v); });
+        keys.optional("placeholder", [&](const Value& v) { credential.placeholder = readPlaceholder(v); });
     });
     return credential;
 }

@@ -146,6 +146,36 @@ void networkRules(const Value& at, NetworkPolicy& network) {
     }
 }
 
+void requestRuleRules(const Value& at, const NetworkPolicy& network) {
+    for (const RequestRule& rule : network.rules) {
+        const HostRule& host = rule.host;
+        const bool isLocal = host.host == "localhost" || host.host == "127.0.0.1" || host.host == "::1";
+        const auto isRuled = [&](std::uint16_t port) { return host.port.value_or(port) == port; };
+        if (isLocal && std::ranges::any_of(network.hostPorts, isRuled)) {
+            at.fault(cited(toString(host)) + " is in network.hostPorts too, where no rule holds",
+                     "remove the port there, or give the rule another");
+        }
+        const auto isOrigin = [&](const Credential& credential) { return credential.url.origin.host == host.host; };
+        const auto lists = [&](const HostRule& listed) {
+            return listed.host == host.host && (!listed.port || isRuled(*listed.port));
+        };
+        if (network.unlisted == Unlisted::Deny && std::ranges::none_of(network.hosts, lists) &&
+            std::ranges::none_of(network.credentials, isOrigin)) {
+            at.warn(cited(toString(host)) + " is not in network.hosts, and a rule opens no host", "list it there too");
+        }
+    }
+    for (const HostRule& listed : network.hosts) {
+        const auto names = [&](const RequestRule& rule) { return rule.host.host == listed.host; };
+        const auto reaches = [&](const RequestRule& rule) {
+            return names(rule) && (!listed.port || !rule.host.port || rule.host.port == listed.port);
+        };
+        if (std::ranges::any_of(network.rules, names) && std::ranges::none_of(network.rules, reaches)) {
+            at.warn("nothing passes to " + cited(toString(listed)) + ": its host has rules, and none for that port",
+                    "add one, or take the port out of network.hosts");
+        }
+    }
+}
+
 void credentialRules(const Value& at, const Policy& policy) {
     std::set<std::string> taken;
     for (const Credential& credential : policy.network.credentials) {
@@ -154,6 +184,11 @@ void credentialRules(const Value& at, const Policy& policy) {
     for (const Credential& credential : policy.network.credentials) {
         if (credential.urlVariable && !taken.insert(*credential.urlVariable).second) {
             at.fault(*credential.urlVariable + " would hold two values", "give each urlVariable a name of its own");
+        }
+        if (!credential.urlVariable && policy.network.mode != NetworkMode::Allowlist &&
+            policy.network.mode != NetworkMode::Unrestricted) {
+            at.fault(credential.secret + " has no urlVariable, so its URL is reached only with network.mode allowlist",
+                     "set that mode, with transparent or proxyEnv, or give it a urlVariable");
         }
         if (policy.network.dns == DnsMode::Disabled && !credential.url.origin.isAddress) {
             at.warn(cited(credential.url.origin.host) + " is never reached with network.dns disabled",
@@ -213,6 +248,7 @@ void applyPolicyRules(const Value& root, Policy& policy) {
     enforcementRules(root["enforcement"], policy);
     filesystemRules(root["filesystem"], policy.filesystem);
     networkRules(root["network"], policy.network);
+    requestRuleRules(root["network"]["rules"], policy.network);
     credentialRules(root["network"]["credentials"], policy);
     processRules(root["process"], policy.process);
     if (const auto home = policy.process.environment.find("HOME");

@@ -82,7 +82,7 @@ Node nodeOf(const Credential& credential) {
     MapNode map;
     map.add("secret", credential.secret).add("url", toString(credential.url));
     map.add("header", credential.headerName + ": " + credential.headerTemplate);
-    return map.add("urlVariable", credential.urlVariable).take();
+    return map.add("urlVariable", credential.urlVariable).add("placeholder", credential.placeholder).take();
 }
 
 Node nodeOf(const RequestRule& rule) {

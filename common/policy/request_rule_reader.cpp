@@ -1,6 +1,7 @@
 #include "common/policy/policy_reader.hpp"
+#include "common/policy/request_rule.hpp"
+#include "common/policy/url_path.hpp"
 
-#include <algorithm>
 #include <boost/algorithm/string/case_conv.hpp>
 
 namespace sandboxd::document {
@@ -8,20 +9,31 @@ namespace {
 
 std::string readRuleMethod(const Value& value) {
     std::string method = boost::to_upper_copy(value.text());
-    if (method.empty() || method.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ-_") != std::string::npos) {
+    if (!isRuleMethod(method)) {
         throw Error(cited(value.text()) + " is not an HTTP method", "list each one, as in [GET, HEAD]");
+    }
+    if (method == "CONNECT") {
+        throw Error("a host with rules gets no tunnel",
+                    "list the methods of the requests inside it, as in [GET, HEAD]");
+    }
+    if (method == "ANY" || method == "ALL") {
+        throw Error(cited(value.text()) + " is not an HTTP method", "leave the key out to let any pass");
     }
     return method;
 }
 
 std::string readRulePath(const Value& value) {
-    std::string path = value.text();
-    if (!path.starts_with('/') || path.find_first_of("*?#\\") != std::string::npos ||
-        std::ranges::any_of(path, [](unsigned char c) { return c <= ' ' || c > '~'; })) {
+    const std::string path = value.text();
+    if (!path.starts_with('/') || path.find_first_of("*?#") != std::string::npos) {
         throw Error(cited(path) + " is not the start of a path",
-                    "write whole segments like /owner/repo, with no pattern, query, space or character outside ASCII");
+                    "write whole segments like /owner/repo, with no pattern or query; all below them is included");
     }
-    return path;
+    const std::optional<std::string> normal = normalUrlPath(path);
+    if (!normal) {
+        throw Error(cited(path) + " is a path that servers read in different ways",
+                    "write it with no \".\", \"..\" or empty segment, backslash or broken escape");
+    }
+    return *normal;
 }
 
 /// An empty list could be meant as "none" or as "any".

@@ -49,15 +49,20 @@ Canaries::Canaries()
       socket_(listenUnix(socket())),
       abstractSocket_(listenOnAbstractName(token_)),
       listener_(net::listenOnHostLoopback(0)),
+      webListener_(net::listenOnHostLoopback(0)),
       lifeline_(makePipe()),
       process_({.command = {probeProgram(), "wait"},
                 .environment = std::vector{std::string(canaryVariable) + '=' + token_},
-                .descriptors = {lifeline_.read.get(), -1, -1}}) {
+                .descriptors = {lifeline_.read.get(), -1, -1, webListener_.get()}}) {
     writeAll(openFile(file(), O_WRONLY | O_CREAT | O_EXCL, 0600).get(), token_, "the canary file");
 }
 
 std::uint16_t Canaries::port() const {
     return net::localPort(listener_.get());
+}
+
+std::uint16_t Canaries::webPort() const {
+    return net::localPort(webListener_.get());
 }
 
 } // namespace sandboxd::check

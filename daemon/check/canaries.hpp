@@ -21,6 +21,8 @@ public:
     [[nodiscard]] HostPath socket() const { return directory_.path / "socket"; }
     [[nodiscard]] std::string abstractSocket() const { return '@' + token_; }
     [[nodiscard]] std::uint16_t port() const;
+    /// The process answers each request there.
+    [[nodiscard]] std::uint16_t webPort() const;
     [[nodiscard]] pid_t process() const { return process_.pid(); }
 
 private:
@@ -38,6 +40,7 @@ private:
     Fd socket_;
     Fd abstractSocket_;
     Fd listener_;
+    Fd webListener_;
     /// The process reads it, and so ends with the daemon.
     Pipe lifeline_;
     Process process_;

@@ -62,6 +62,18 @@ void addFilesystemProbes(const Subject& subject, std::vector<Probe>& probes) {
                       [](Policy& policy) { policy.filesystem.maxWorkspaceMb = 16; }});
 }
 
+/// Under rules that allow only GET /read.
+Probe breakRule(const Subject& subject, std::string name, const char* method, const char* path) {
+    const std::string port = std::to_string(subject.canaries.webPort());
+    return {Control::Network,
+            std::move(name),
+            {"request", port, method, path},
+            [host = parseHostRule("127.0.0.1:" + port)](Policy& policy) {
+                policy.network = {.mode = policy.network.mode, .hosts = {host}, .rules = {{host, {"GET"}, {"/read"}}}};
+            },
+            [](Policy& policy) { policy.network.rules.clear(); }};
+}
+
 void addNetworkProbes(const Subject& subject, std::vector<Probe>& probes) {
     const std::uint16_t port = subject.canaries.port();
     probes.push_back({Control::Network,
@@ -78,8 +90,10 @@ void addNetworkProbes(const Subject& subject, std::vector<Probe>& probes) {
             {Control::Network,
              "ask the proxy for an unlisted host",
              {"tunnel", std::to_string(port)},
-             [](Policy& policy) { policy.network.hosts.clear(); },
+             [](Policy& policy) { policy.network = {.mode = policy.network.mode}; },
              [port](Policy& policy) { policy.network.hosts = {parseHostRule(fmt::format("127.0.0.1:{}", port))}; }});
+        probes.push_back(breakRule(subject, "send a method that no rule allows", "POST", "/read"));
+        probes.push_back(breakRule(subject, "leave a rule's path by an encoded ..", "GET", "/read/%2e%2e/other"));
     }
 }
 

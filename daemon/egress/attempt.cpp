@@ -30,6 +30,16 @@ void Attempt::aimAt(std::string_view target) {
     event_.target = printable(target.substr(0, maxEventTextBytes));
 }
 
+void Attempt::noteRequest(std::string_view method, std::string_view path) {
+    event_.method = printable(method.substr(0, maxEventTextBytes));
+    event_.path = printable(path.substr(0, maxEventTextBytes));
+}
+
+void Attempt::noteRule(std::string rule) {
+    event_.rule = std::move(rule);
+    event_.path.reset();
+}
+
 void Attempt::allow(std::string reason) {
     event_.allowed = true;
     event_.reason = std::move(reason);

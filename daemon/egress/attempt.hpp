@@ -21,6 +21,11 @@ public:
     /// `target` may be anything that a workload wrote.
     void aimAt(std::string_view target);
     void setKind(evidence::EgressKind kind) { event_.kind = kind; }
+    /// For a request that is held against `network.rules`. Only one that is refused keeps its path.
+    void noteRequest(std::string_view method, std::string_view path);
+    void noteRule(std::string rule);
+    /// For a connection whose requests each get an entry.
+    void discard() { observer_.reset(); }
     void allow(std::string reason);
     void fail(const Refusal& refusal);
 

@@ -1,5 +1,6 @@
 #include "daemon/egress/company_proxy.hpp"
 
+#include "common/policy/url_path.hpp"
 #include "common/sys/error.hpp"
 #include "common/sys/process.hpp"
 #include "daemon/http/http_head.hpp"
@@ -34,7 +35,7 @@ std::optional<HostRule> hostRuleIn(std::string_view text) {
 
 CompanyProxy parseCompanyProxy(const std::string& value, const std::string& variable) {
     const auto url = splitHttpUrl(value.find("://") == std::string::npos ? "http://" + value : value);
-    const auto host = url && url->path == "/" ? hostRuleIn(url->authority) : std::nullopt;
+    const auto host = url && !url->tls && url->path == "/" ? hostRuleIn(url->authority) : std::nullopt;
     if (!url || !host) { // the value may hold a password, so it is not quoted
         throw Error("cannot read the daemon's " + variable, "write it as http://[USER:PASSWORD@]HOST:PORT");
     }

@@ -15,15 +15,19 @@ bool staysWithin(std::string_view target, std::string_view path);
 class CredentialRoute {
 public:
     /// Throws Error for a key that no header can hold.
-    CredentialRoute(Credential credential, const Secret& key);
+    CredentialRoute(Credential credential, Secret key);
 
     [[nodiscard]] const CredentialUrl& url() const { return credential_.url; }
-    /// Makes `request` the one that the origin gets, or throws Refusal.
-    void authorize(HttpHead& request) const;
+    [[nodiscard]] const Secret& key() const { return key_; }
+    /// Whether a request for `path` on the origin, under TLS or not, is one under the URL.
+    [[nodiscard]] bool covers(bool tls, std::string_view path) const;
+    /// Throws Refusal unless `request` may have the key.
+    void check(const HttpHead& request) const;
+    void addKey(HttpHead& request) const;
 
 private:
     Credential credential_;
-    Secret headerValue_;
+    Secret key_;
 };
 
 } // namespace sandboxd::net

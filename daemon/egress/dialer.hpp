@@ -3,7 +3,7 @@
 #include "daemon/egress/allowlist.hpp"
 #include "daemon/egress/uplink_settings.hpp"
 #include "daemon/http/connection.hpp"
-#include "daemon/http/tls_client.hpp"
+#include "daemon/http/tls_trust.hpp"
 
 #include <cstdint>
 #include <memory>

@@ -85,13 +85,16 @@ struct Egress::State {
     TaskGroup turningAway;
 };
 
-Egress::Egress(Loop& loop, Uplink& uplink, const NetworkPlan& plan, Observer observer)
+Egress::Egress(Loop& loop, Uplink& uplink, const NetworkPlan& plan, Observer observer,
+               std::shared_ptr<TlsAuthority> authority)
     : gate_(std::make_unique<Gate>(loop, plan.policy, plan.savedHosts)),
       state_(std::make_unique<State>(EgressRules{.loop = loop,
                                                  .dialer = uplink.dialer(),
                                                  .gate = *gate_,
                                                  .policyId = plan.policyId,
                                                  .network = plan.policy,
+                                                 .readHosts = ReadHosts(plan),
+                                                 .authority = std::move(authority),
                                                  .observer = std::make_shared<Observer>(std::move(observer))})) {}
 
 Egress::~Egress() = default;
@@ -106,6 +109,10 @@ void Egress::serveProxy(Fd listener) {
 
 void Egress::serveHostPort(Fd listener, std::uint16_t port) {
     state_->listen(std::move(listener), {.kind = evidence::EgressKind::HostPort, .hostPort = port});
+}
+
+void Egress::serveTarget(Fd listener, const HostRule& target) {
+    state_->listen(std::move(listener), {.target = target});
 }
 
 void Egress::serveCredential(Fd listener, const Credential& credential, const Secret& key) {

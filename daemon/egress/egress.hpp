@@ -15,6 +15,7 @@ namespace sandboxd::net {
 
 class Dialer;
 class Gate;
+class TlsAuthority;
 struct UplinkSettings;
 
 /// The daemon's way out, which all sandboxes share: name resolution, TLS settings and the company proxy.
@@ -38,7 +39,9 @@ public:
     /// it, in one line, or with nothing if none would. The line is a policy's own syntax: `network: {hosts: ["a:1"]}`.
     using Observer = std::function<void(const evidence::NetworkEvent& event, const std::string& allowWith)>;
 
-    Egress(Loop& loop, Uplink& uplink, const NetworkPlan& plan, Observer observer);
+    /// A plan with `readHosts` needs the `authority` that its sandbox trusts.
+    Egress(Loop& loop, Uplink& uplink, const NetworkPlan& plan, Observer observer,
+           std::shared_ptr<TlsAuthority> authority = nullptr);
     ~Egress();
 
     Gate& gate() { return *gate_; }
@@ -48,6 +51,8 @@ public:
     /// The `proxyEnv` listener: CONNECT, and plain http:// requests.
     void serveProxy(Fd listener);
     void serveHostPort(Fd listener, std::uint16_t port);
+    /// Each connection is one to `target`.
+    void serveTarget(Fd listener, const HostRule& target);
     /// The workload's URL is "http://127.0.0.1:PORT" and the credential's own path. Throws Error for a key that
     /// no header can hold.
     void serveCredential(Fd listener, const Credential& credential, const Secret& key);

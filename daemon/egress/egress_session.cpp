@@ -1,8 +1,9 @@
 #include "daemon/egress/egress_session.hpp"
 
+#include "daemon/egress/hello_screen.hpp"
 #include "daemon/egress/http_exchange.hpp"
 #include "daemon/egress/refusal_response.hpp"
-#include "daemon/http/tls_hello.hpp"
+#include "daemon/egress/request_rules.hpp"
 #include "daemon/http/url.hpp"
 #include "daemon/loop/task_group.hpp"
 
@@ -15,28 +16,28 @@ namespace {
 using evidence::EgressKind;
 
 constexpr std::chrono::seconds drainTime(2);
+constexpr const char* onlyHttp = "a host with rules or a credential gets no raw tunnel, only HTTP/1";
 
-void checkServerName(Admission& admission, const std::string& name, std::uint16_t port) {
-    try {
-        admission.admitAlso(parseTarget(fmt::format("{}:{}", name, port)));
-    } catch (const Refusal& refusal) {
-        throw Refusal(HttpStatus::Forbidden, fmt::format("the TLS hello is for {}, which is not listed", name),
-                      refusal.allowWith());
+/// For a request to a proxy: leaves only the path of its URL.
+Origin takeOrigin(HttpHead& request, Attempt& attempt) {
+    const std::optional<HttpUrl> url = splitHttpUrl(request.target);
+    if (!url || url->userInfo) {
+        throw Refusal(HttpStatus::BadRequest, "this proxy takes CONNECT, or an HTTP URL with no user name");
     }
+    attempt.aimAt(url->authority);
+    request.target = url->path;
+    return {parseTarget(url->authority, url->tls ? 443 : 80), url->tls};
 }
 
-/// One address often serves many names, and picks among them by the hello.
-Screen helloScreen(Admission& admission, std::uint16_t port) {
-    return [&admission, port, reader = TlsHelloReader()](std::string_view opening) mutable {
-        const TlsHelloReader::Finding finding = reader.read(opening);
-        if (finding == TlsHelloReader::Finding::Unreadable) {
-            throw Refusal(HttpStatus::Forbidden, "the TLS hello is malformed or too large");
+/// For plain HTTP, the company proxy gets the request itself.
+void addressToProxy(const CompanyProxy& proxy, HttpHead& request) {
+    request.target = "http://" + request.find("Host").value_or("") + request.target;
+    if (proxy.authorization) {
+        if (equalIgnoringCase(request.method, "TRACE")) {
+            throw Refusal(HttpStatus::Forbidden, "TRACE could echo the company proxy's password");
         }
-        for (const std::string& name : reader.serverNames()) {
-            checkServerName(admission, name, port);
-        }
-        return finding != TlsHelloReader::Finding::Incomplete;
-    };
+        request.set("Proxy-Authorization", proxy.authorization->reveal());
+    }
 }
 
 const char* keyThatOpens(EgressKind kind) {
@@ -59,6 +60,9 @@ std::string EgressSession::fixedTarget() const {
     if (config_.kind == EgressKind::HostPort) {
         return fmt::format("localhost:{}", config_.hostPort);
     }
+    if (readOrigin_) {
+        return toString(readOrigin_->host);
+    }
     return config_.credential ? toString(config_.credential->url().origin) : "(unknown)";
 }
 
@@ -67,8 +71,32 @@ Task<> EgressSession::serve() {
         co_await serveHostPort();
         co_return;
     }
+    if (config_.target) {
+        co_await serveTarget(*config_.target);
+        co_return;
+    }
     bool arrived = false;
     co_await finishesWithin(rules_.dialer.limits().headTime, awaitRequest(arrived));
+    co_await serveRequests(arrived);
+}
+
+Task<> EgressSession::serveTarget(HostRule target) {
+    bool arrived = false;
+    {
+        Attempt attempt(rules_.observer, EgressKind::Connect);
+        try {
+            arrived = co_await carry(target, "", attempt);
+        } catch (const Refusal& refusal) {
+            attempt.fail(refusal);
+        }
+    }
+    if (arrived) {
+        co_await awaitRequest(arrived);
+        co_await serveRequests(arrived);
+    }
+}
+
+Task<> EgressSession::serveRequests(bool arrived) {
     while (arrived) {
         if (const bool staysOpen = co_await serveRequest(); !staysOpen) {
             server_.connection.reset();
@@ -119,7 +147,7 @@ Task<bool> EgressSession::serveRequest() {
     std::string response;
     bool staysOpen = false;
     {
-        Attempt attempt(rules_.observer, config_.kind);
+        Attempt attempt(rules_.observer, readOrigin_ ? EgressKind::Http : config_.kind);
         attempt.aimAt(fixedTarget());
         try {
             const bool inTime = co_await finishesWithin(rules_.dialer.limits().headTime, readRequest(request));
@@ -145,22 +173,31 @@ Task<> EgressSession::readRequest(HttpHead& request) {
     try {
         request = co_await client_.readHead(HttpMessage::Request);
     } catch (const Error& error) {
-        throw Refusal(HttpStatus::BadRequest, error.what());
+        throw Refusal(HttpStatus::BadRequest,
+                      readOrigin_ ? fmt::format("{}; {}", error.what(), onlyHttp) : error.what());
     }
 }
 
 Task<bool> EgressSession::route(HttpHead& request, Attempt& attempt) {
+    Origin origin;
     if (config_.credential) {
-        co_return co_await addCredential(*config_.credential, request, attempt);
-    }
-    if (request.method == "CONNECT") {
-        co_await tunnel(request, attempt);
-        co_return false;
-    }
-    if (config_.kind == EgressKind::Connect) {
+        origin = {config_.credential->url().origin, config_.credential->url().tls};
+    } else if (readOrigin_) {
+        if (request.method == "CONNECT" || !request.target.starts_with('/')) {
+            throw Refusal(HttpStatus::Forbidden, fmt::format("the request's target is not a path; {}", onlyHttp));
+        }
+        origin = *readOrigin_;
+    } else if (request.method == "CONNECT") {
+        attempt.setKind(EgressKind::Connect);
+        attempt.aimAt(request.target);
+        const HostRule target = parseTarget(request.target);
+        co_return co_await carry(target, "HTTP/1.1 200 Connection established\r\n\r\n", attempt);
+    } else if (config_.kind == EgressKind::Connect) {
         throw Refusal(HttpStatus::BadRequest, "this socket takes only CONNECT host:port HTTP/1.1");
+    } else {
+        origin = takeOrigin(request, attempt);
     }
-    co_return co_await proxy(request, attempt);
+    co_return co_await forward(origin, request, attempt);
 }
 
 Task<Destination> EgressSession::verdict(const HostRule& target, Attempt& attempt) {
@@ -168,71 +205,117 @@ Task<Destination> EgressSession::verdict(const HostRule& target, Attempt& attemp
     return admission_.admit(target);
 }
 
-Task<> EgressSession::tunnel(const HttpHead& request, Attempt& attempt) {
-    attempt.setKind(EgressKind::Connect);
-    attempt.aimAt(request.target);
-    const HostRule target = parseTarget(request.target);
-    const Destination destination = co_await verdict(target, attempt);
+Destination EgressSession::verdictOnOrigin(const HostRule& target) {
+    Destination destination = admitConfigured(rules_.network, target);
+    admission_.enter(destination);
+    return destination;
+}
+
+Task<bool> EgressSession::carry(const HostRule& target, std::string_view greeting, Attempt& attempt) {
+    attempt.aimAt(toString(target));
+    refuseOtherSpelling(rules_.readHosts.rules(), target);
+    Destination destination;
+    if (rules_.readHosts.hasCredentialFor(target)) {
+        destination = verdictOnOrigin(target);
+    } else {
+        destination = co_await verdict(target, attempt);
+    }
+    if (rules_.readHosts.includes(target)) {
+        co_await client_.write(greeting);
+        co_return co_await beginReading(target, attempt);
+    }
     co_await reach(destination, Carrying::Tunnel, attempt);
     // Even if nobody reads this any more, what came with the request is delivered.
-    co_await client_.write("HTTP/1.1 200 Connection established\r\n\r\n");
-    Screen screen = destination.isAddress ? Screen() : helloScreen(admission_, destination.port);
+    co_await client_.write(greeting);
+    Screen screen = helloScreen(admission_, rules_.readHosts.rules(), destination);
     try {
         co_await client_.tunnelTo(*server_.connection, attempt.traffic(), std::move(screen));
     } catch (const Refusal& refusal) {
         attempt.fail(refusal);
     }
+    co_return false;
 }
 
-Task<bool> EgressSession::proxy(HttpHead& request, Attempt& attempt) {
-    const std::optional<HttpUrl> url = splitHttpUrl(request.target);
-    if (!url || url->userInfo) {
-        throw Refusal(HttpStatus::BadRequest, "this proxy takes CONNECT, or an http:// URL with no user name");
-    }
-    attempt.aimAt(url->authority);
-    HostRule target = parseTarget(url->authority, 80);
-    const Destination destination = co_await verdict(target, attempt);
-    const bool reused = co_await reach(destination, Carrying::PlainHttp, attempt);
-
-    if (target.port == 80) {
-        target.port.reset();
-    }
-    request.removeHopByHop(!equalIgnoringCase(request.find("Upgrade").value_or(""), "h2c"));
-    request.target = server_.proxy ? "http://" + toString(target) + url->path : url->path;
-    if (server_.proxy && server_.proxy->authorization) {
-        if (equalIgnoringCase(request.method, "TRACE")) {
-            throw Refusal(HttpStatus::Forbidden, "TRACE could echo the company proxy's password");
+Task<bool> EgressSession::beginReading(const HostRule& target, Attempt& attempt) {
+    attempt.allow("the client sent no request");
+    bool arrived = false;
+    try {
+        if (const bool inTime = co_await finishesWithin(rules_.dialer.limits().headTime, acceptClient(target, arrived));
+            !inTime) {
+            attempt.fail(Refusal(HttpStatus::RequestTimeout, fmt::format("no request came in time; {}", onlyHttp)));
         }
-        request.set("Proxy-Authorization", server_.proxy->authorization->reveal());
+    } catch (const Error& error) {
+        attempt.fail(Refusal(HttpStatus::BadRequest,
+                             fmt::format("{}; the daemon ends TLS for this host, so the client must trust the file in "
+                                         "SSL_CERT_FILE, and speak HTTP/1",
+                                         error.what())));
     }
-    request.set("Host", toString(target));
-    co_return co_await exchange(request, reused, attempt);
+    if (arrived) {
+        attempt.discard();
+        readOrigin_ = {target, client_.hasTls()};
+    }
+    co_return arrived;
 }
 
-Task<bool> EgressSession::addCredential(const CredentialRoute& credential, HttpHead& request, Attempt& attempt) {
-    credential.authorize(request);
-    const Destination destination = admitConfigured(rules_.network, credential.url().origin);
-    admission_.enter(destination);
-    const Carrying carrying = credential.url().tls ? Carrying::HttpOverTls : Carrying::PlainHttp;
-    const bool reused = co_await reach(destination, carrying, attempt);
-    co_return co_await exchange(request, reused, attempt);
+Task<> EgressSession::acceptClient(const HostRule& target, bool& arrived) {
+    if (const bool spoke = co_await client_.awaitInput(); spoke) {
+        co_await client_.acceptTlsIfOffered(*rules_.authority, target.host);
+        arrived = true;
+    }
+}
+
+Task<bool> EgressSession::forward(const Origin& origin, HttpHead& request, Attempt& attempt) {
+    attempt.aimAt(toString(origin.host));
+    if (hasRules(rules_.readHosts.rules(), origin.host)) {
+        attempt.noteRequest(request.method, pathOf(request.target));
+    }
+    const Clearance clearance =
+        rules_.readHosts.clear(origin, request, config_.credential ? &*config_.credential : nullptr);
+    if (clearance.rule) {
+        attempt.noteRule(*clearance.rule);
+    }
+    const Destination destination = co_await verdictOnRequest(origin, clearance, attempt);
+    const bool reused = co_await reach(destination, origin.tls ? Carrying::HttpOverTls : Carrying::PlainHttp, attempt);
+    rules_.readHosts.rewrite(origin, clearance, request);
+    if (server_.proxy && !origin.tls) {
+        addressToProxy(*server_.proxy, request);
+    }
+    co_return co_await exchange(origin.host, request, reused, attempt);
+}
+
+Task<Destination> EgressSession::verdictOnRequest(const Origin& origin, const Clearance& clearance, Attempt& attempt) {
+    if (!clearance.credentials.empty()) {
+        attempt.setKind(EgressKind::Credential);
+        co_return verdictOnOrigin(origin.host);
+    }
+    try {
+        co_return co_await verdict(origin.host, attempt);
+    } catch (const Refusal& refusal) {
+        if (!rules_.readHosts.hasCredentialFor(origin.host)) {
+            throw;
+        }
+        throw Refusal(refusal.status(), fmt::format("{}, and no plain path under a credential's url", refusal.what()),
+                      refusal.allowWith());
+    }
 }
 
 Task<bool> EgressSession::reach(const Destination& destination, Carrying carrying, Attempt& attempt) {
     const bool reusable = carrying != Carrying::Tunnel && server_.connection && server_.destination == destination &&
+                          server_.connection->hasTls() == (carrying == Carrying::HttpOverTls) &&
                           server_.connection->isQuiet();
     if (!reusable) {
         server_.connection.reset();
         attempt.allow("the sandbox ended before there was a connection");
         server_ = co_await rules_.dialer.dial(destination, carrying);
     }
-    attempt.allow(fmt::format("{}{}", admission_.answered().value_or(keyThatOpens(config_.kind)),
+    attempt.allow(fmt::format("{}{}", admission_.answered().value_or(keyThatOpens(attempt.event().kind)),
                               server_.proxy ? ", through the company proxy" : ""));
     co_return reusable;
 }
 
-Task<bool> EgressSession::exchange(const HttpHead& request, bool reused, Attempt& attempt) {
-    HttpExchange passing(rules_.loop, client_, server_, request, attempt.traffic());
+Task<bool> EgressSession::exchange(const HostRule& target, const HttpHead& request, bool reused, Attempt& attempt) {
+    HttpExchange passing(rules_.loop, client_, server_, request, rules_.readHosts.blankerFor(target),
+                         attempt.traffic());
     try {
         co_await passing.run();
     } catch (const Error& error) {

@@ -22,12 +22,14 @@ std::string framed(std::string piece, bool chunked, bool last) {
 
 } // namespace
 
-HttpExchange::HttpExchange(Loop& loop, Connection& client, Upstream& server, HttpHead request, Traffic& traffic)
+HttpExchange::HttpExchange(Loop& loop, Connection& client, Upstream& server, HttpHead request, KeyBlanker blanker,
+                           Traffic& traffic)
     : loop_(loop),
       client_(client),
       server_(*server.connection),
-      viaCompanyProxy_(server.proxy.has_value()),
+      viaCompanyProxy_(server.proxy && !server.connection->hasTls()),
       request_(std::move(request)),
+      blanker_(std::move(blanker)),
       traffic_(traffic) {}
 
 Task<> HttpExchange::run() {
@@ -80,7 +82,7 @@ Task<HttpHead> HttpExchange::readFinalHead() {
             co_return head;
         }
         if (request_.http11) {
-            co_await tellClient(head.text());
+            co_await tellHead(head);
         }
     }
 }
@@ -92,7 +94,7 @@ Task<> HttpExchange::returnResponse() {
             throw Error("the server changed protocol out of turn");
         }
         responseBegun_ = upgraded_ = true;
-        co_await tellClient(response.text());
+        co_await tellHead(response);
         co_return;
     }
     response.chunked = response.chunked && request_.http11;
@@ -100,13 +102,20 @@ Task<> HttpExchange::returnResponse() {
     const bool keepClient = request_.keepAlive && delimited;
     response.set("Connection", keepClient ? "keep-alive" : "close");
     responseBegun_ = true;
-    co_await tellClient(response.text());
+    co_await tellHead(response);
     while (!server_.messageIsRead()) {
         std::string piece = co_await server_.readBody();
+        piece = blanker_.feed(std::move(piece), server_.messageIsRead());
         co_await tellClient(framed(std::move(piece), response.chunked, server_.messageIsRead()));
     }
     clientStaysOpen_ = requestSent_ && keepClient;
-    serverStaysOpen_ = requestSent_ && response.keepAlive;
+    serverStaysOpen_ = requestSent_ && response.keepAlive && request_.find("Connection") != "close";
+}
+
+Task<> HttpExchange::tellHead(const HttpHead& head) {
+    std::string text = head.text();
+    blanker_.blank(text);
+    return tellClient(std::move(text));
 }
 
 Task<> HttpExchange::tellClient(std::string bytes) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "daemon/egress/dialer.hpp"
+#include "daemon/egress/key_blanker.hpp"
 
 #include <optional>
 #include <string>
@@ -11,7 +12,8 @@ namespace sandboxd::net {
 class HttpExchange {
 public:
     /// `request` is the head that was just read from `client`, as it shall go out.
-    HttpExchange(Loop& loop, Connection& client, Upstream& server, HttpHead request, Traffic& traffic);
+    HttpExchange(Loop& loop, Connection& client, Upstream& server, HttpHead request, KeyBlanker blanker,
+                 Traffic& traffic);
 
     /// Throws Error when either side breaks off or breaks the protocol.
     Task<> run();
@@ -25,6 +27,7 @@ private:
     Task<> sendRequest();
     Task<> returnResponse();
     Task<HttpHead> readFinalHead();
+    Task<> tellHead(const HttpHead& head);
     Task<> tellClient(std::string bytes);
 
     Loop& loop_;
@@ -32,6 +35,7 @@ private:
     Connection& server_;
     bool viaCompanyProxy_;
     HttpHead request_;
+    KeyBlanker blanker_;
     Traffic& traffic_;
     std::optional<std::string> requestFault_;
     bool requestSent_ = false;

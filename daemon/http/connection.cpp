@@ -1,7 +1,9 @@
 #include "daemon/http/connection.hpp"
 
 #include "common/sys/error.hpp"
-#include "daemon/http/tls_client.hpp"
+#include "daemon/http/tls_authority.hpp"
+#include "daemon/http/tls_session.hpp"
+#include "daemon/http/tls_trust.hpp"
 #include "daemon/loop/task_group.hpp"
 #include "daemon/relay/sockets.hpp"
 
@@ -22,8 +24,17 @@ Task<> Connection::startTls(TlsTrust& trust, const std::string& server) {
         throw Error("bytes arrived ahead of the TLS handshake");
     }
     ssl_ctx_st* context = co_await trust.context();
-    tls_ = std::make_unique<TlsSession>(socket_, context, server);
-    co_await tls_->handshake();
+    tls_ = std::make_unique<TlsSession>(socket_, context);
+    co_await tls_->connect(server);
+}
+
+Task<> Connection::acceptTlsIfOffered(TlsAuthority& authority, const std::string& host) {
+    constexpr char handshakeOpening = 22;
+    if (input_.starts_with(handshakeOpening)) {
+        tls_ = std::make_unique<TlsSession>(socket_, authority.contextFor(host));
+        const std::string early = std::exchange(input_, std::string());
+        co_await tls_->accept(early);
+    }
 }
 
 Task<bool> Connection::readMore() {
@@ -80,15 +91,22 @@ Task<bool> Connection::write(std::string_view bytes) {
 
 bool Connection::isQuiet() const {
     pollfd state{.fd = descriptor(), .events = POLLIN};
-    return input_.empty() && ::poll(&state, 1, 0) == 0;
+    return input_.empty() && !(tls_ && tls_->holdsInput()) && ::poll(&state, 1, 0) == 0;
 }
 
 void Connection::shutDown(int how) const {
     ::shutdown(descriptor(), how);
 }
 
-Task<> Connection::drain() {
+Task<> Connection::endOutput() {
+    if (tls_) {
+        co_await tls_->finish();
+    }
     shutDown(SHUT_WR);
+}
+
+Task<> Connection::drain() {
+    co_await endOutput();
     for (bool open = static_cast<bool>(socket_); open;) {
         input_.clear();
         open = co_await readMore();
@@ -104,13 +122,13 @@ Task<> Connection::copyTo(Connection& receiver, std::uint64_t& delivered) {
         delivered += piece.size();
         open = co_await readMore();
     }
-    receiver.shutDown(SHUT_WR);
+    co_await receiver.endOutput();
 }
 
 Task<> Connection::tunnelTo(Connection& server, Traffic& traffic, Screen screen) {
     parser_.reset();
     server.parser_.reset();
-    if (server.tls_) { // the kernel cannot splice what OpenSSL has to read
+    if (tls_ || server.tls_) { // the kernel cannot splice what OpenSSL has to read
         TaskGroup upward(loop_);
         upward.spawn(copyTo(server, traffic.sent));
         co_await withCleanup(server.copyTo(*this, traffic.received), upward.stop());

@@ -11,6 +11,7 @@
 
 namespace sandboxd::net {
 
+class TlsAuthority;
 class TlsSession;
 class TlsTrust;
 
@@ -24,6 +25,9 @@ public:
     ~Connection();
 
     Task<> startTls(TlsTrust& trust, const std::string& server);
+    /// If what `awaitInput` found opens TLS, answers it as `host`. Throws Error.
+    Task<> acceptTlsIfOffered(TlsAuthority& authority, const std::string& host);
+    [[nodiscard]] bool hasTls() const { return tls_ != nullptr; }
 
     /// Waits until there is something to parse. False at the end.
     Task<bool> awaitInput();
@@ -51,6 +55,7 @@ public:
 
 private:
     Task<bool> readMore();
+    Task<> endOutput();
     Task<> copyTo(Connection& receiver, std::uint64_t& delivered);
     [[nodiscard]] int descriptor() const { return socket_ ? socket_.get() : relayed_.get(); }
 

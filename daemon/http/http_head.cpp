@@ -7,9 +7,13 @@
 namespace sandboxd::net {
 
 std::optional<std::string> HttpHead::find(std::string_view name) const {
-    const auto found =
-        std::ranges::find_if(fields, [&](const HttpField& field) { return equalIgnoringCase(field.name, name); });
-    return found == fields.end() ? std::nullopt : std::optional(found->value);
+    std::optional<std::string> joined;
+    for (const HttpField& field : fields) {
+        if (equalIgnoringCase(field.name, name)) {
+            joined = joined ? *joined + ", " + field.value : field.value;
+        }
+    }
+    return joined;
 }
 
 void HttpHead::remove(std::string_view name) {

@@ -28,6 +28,7 @@ struct HttpHead {
     bool chunked = false;
     std::vector<HttpField> fields;
 
+    /// A field that is repeated is one list, so its values come joined by commas.
     [[nodiscard]] std::optional<std::string> find(std::string_view name) const;
     /// Takes "_" for "-" too, as many servers do.
     void remove(std::string_view name);

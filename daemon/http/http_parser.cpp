@@ -7,6 +7,7 @@
 #include <boost/beast/http/parser.hpp>
 #include <fmt/format.h>
 #include <limits>
+#include <utility>
 
 // The one file that knows Boost.Beast.
 namespace sandboxd::net {
@@ -17,6 +18,17 @@ namespace http = boost::beast::http;
 [[noreturn]] void throwHeadTooLarge() {
     throw Error(
         fmt::format("the HTTP header is larger than {} KiB or {} fields", maxHttpHeadBytes >> 10U, maxHttpFields));
+}
+
+/// Without a copy, but for the last piece.
+std::string takeCounted(std::string& input, std::uint64_t& left) {
+    std::string piece = std::exchange(input, std::string());
+    if (piece.size() > left) {
+        input = piece.substr(left);
+        piece.resize(left);
+    }
+    left -= piece.size();
+    return piece;
 }
 
 template <bool IsRequest>
@@ -34,10 +46,19 @@ public:
         if (headBytes_ + (parser_.is_header_done() ? 0 : input.size()) > maxHttpHeadBytes) {
             throwHeadTooLarge();
         }
-        return parser_.is_header_done() ? std::optional(head()) : std::nullopt;
+        if (!parser_.is_header_done()) {
+            return std::nullopt;
+        }
+        if (const auto length = parser_.content_length(); length && !parser_.is_done()) {
+            bodyLeft_ = *length;
+        }
+        return head();
     }
 
     std::string parseBody(std::string& input) override {
+        if (bodyLeft_) {
+            return takeCounted(input, *bodyLeft_);
+        }
         std::string piece(input.size(), '\0');
         auto& window = parser_.get().body();
         window.data = piece.data();
@@ -62,7 +83,7 @@ public:
         }
     }
 
-    [[nodiscard]] bool done() const override { return parser_.is_done(); }
+    [[nodiscard]] bool done() const override { return bodyLeft_ ? *bodyLeft_ == 0 : parser_.is_done(); }
 
 private:
     /// Beast asserts when it is twice shown less of a last chunk than the shortest there is.
@@ -122,6 +143,8 @@ private:
     http::parser<IsRequest, http::buffer_body> parser_;
     std::size_t headBytes_ = 0;
     bool bodyBegun_ = false;
+    /// Of a body with a length, which needs no parser.
+    std::optional<std::uint64_t> bodyLeft_;
 };
 
 } // namespace

@@ -2,18 +2,17 @@
 
 #include "daemon/http/http_head.hpp"
 
-#include <charconv>
-
 namespace sandboxd::net {
 
 std::optional<HttpUrl> splitHttpUrl(std::string_view text) {
-    constexpr std::string_view scheme = "http://";
-    if (!equalIgnoringCase(text.substr(0, scheme.size()), scheme)) {
+    const std::string_view scheme = text.substr(0, text.find(':') + 3);
+    const bool tls = equalIgnoringCase(scheme, "https://");
+    if (!tls && !equalIgnoringCase(scheme, "http://")) {
         return std::nullopt;
     }
     text.remove_prefix(scheme.size());
     std::string_view authority = text.substr(0, text.find_first_of("/?#"));
-    HttpUrl url{.path = std::string(text.substr(authority.size()))};
+    HttpUrl url{.tls = tls, .path = std::string(text.substr(authority.size()))};
     if (!url.path.starts_with('/')) {
         url.path.insert(0, "/");
     }
@@ -23,18 +22,6 @@ std::optional<HttpUrl> splitHttpUrl(std::string_view text) {
     }
     url.authority = authority;
     return url;
-}
-
-std::string percentDecoded(std::string_view text) {
-    std::string decoded;
-    while (!text.empty()) {
-        unsigned char byte = 0;
-        const bool escaped = text.size() >= 3 && text[0] == '%' &&
-                             std::from_chars(text.data() + 1, text.data() + 3, byte, 16).ptr == text.data() + 3;
-        decoded += escaped ? static_cast<char>(byte) : text[0];
-        text.remove_prefix(escaped ? 3 : 1);
-    }
-    return decoded;
 }
 
 } // namespace sandboxd::net

@@ -7,6 +7,7 @@
 namespace sandboxd::net {
 
 struct HttpUrl {
+    bool tls = false;
     std::optional<std::string> userInfo;
     /// `host` or `host:port`, unchecked.
     std::string authority;
@@ -14,10 +15,7 @@ struct HttpUrl {
     std::string path;
 };
 
-/// None unless `text` starts with "http://".
+/// None unless `text` starts with "http://" or "https://".
 std::optional<HttpUrl> splitHttpUrl(std::string_view text);
-
-/// A "%" that starts no escape stays.
-std::string percentDecoded(std::string_view text);
 
 } // namespace sandboxd::net

@@ -1,5 +1,6 @@
 #include "daemon/plan/describe.hpp"
 
+#include "common/policy/request_rule.hpp"
 #include "daemon/seccomp/profiles.hpp"
 
 #include <algorithm>
@@ -35,7 +36,9 @@ const char* modeOf(const RootEntry& entry) {
 std::vector<PlannedMount> mountsOf(const Plan& plan) {
     std::vector<PlannedMount> mounts;
     for (const RootEntry& entry : plan.blueprint.jail.root) {
-        if (const char* mode = modeOf(entry)) {
+        if (std::ranges::count(plan.network.trust, entry.inside, &TrustFile::inside) != 0) {
+            mounts.push_back({entry.inside, "made-up", std::nullopt});
+        } else if (const char* mode = modeOf(entry)) {
             mounts.push_back(
                 {entry.inside, mode, entry.identity ? std::optional<HostPath>(entry.source) : std::nullopt});
         }
@@ -84,6 +87,12 @@ evidence::NetworkInfo networkOf(const Job& job, const Plan& plan) {
     for (const CredentialPlan& planned : plan.network.credentials) {
         info.credentials.push_back(planned.credential.secret + " for " + toString(planned.credential.url));
     }
+    for (const RequestRule& rule : plan.network.policy.rules) {
+        (info.rules ? *info.rules : info.rules.emplace()).push_back(toString(rule));
+    }
+    for (const HostRule& host : plan.network.readHosts) {
+        (info.readHosts ? *info.readHosts : info.readHosts.emplace()).push_back(toString(host));
+    }
     return info;
 }
 
@@ -109,6 +118,10 @@ std::string describeNetwork(const evidence::NetworkInfo& network, const Plan& pl
     }
     add("published ports", published);
     add("credentials", network.credentials);
+    add("the daemon ends TLS and reads the requests to", network.readHosts.value_or(std::vector<std::string>()));
+    for (const std::string& rule : network.rules.value_or(std::vector<std::string>())) {
+        line += "; rule: " + rule;
+    }
     if (plan.blueprint.confinement.closeAbstractSockets) {
         line += "; the host's abstract sockets are closed by Landlock";
     }

@@ -208,6 +208,11 @@ std::optional<std::string> flagThatAllows(const evidence::Violation& violation, 
     if (!violation.allowWith) {
         return std::nullopt;
     }
+    if (violation.operation == "request") {
+        const std::string& line = *violation.allowWith; // its last rule is the new one
+        const std::size_t start = line.rfind('{');
+        return setFlag("network.rules+=" + line.substr(start, line.find('}', start) + 1 - start));
+    }
     if (violation.control == Control::Network) {
         const bool private_ = violation.allowWith->find("allowPrivate: true") != std::string::npos;
         return private_ ? setFlag("network.allowPrivate=true")

@@ -6,12 +6,14 @@
 
 #include <algorithm>
 #include <fmt/format.h>
+#include <map>
 #include <set>
 
 namespace sandboxd {
 namespace {
 
 constexpr std::uint16_t firstListenerPort = 3128;
+constexpr std::uint16_t firstUnprivilegedPort = 1024;
 
 void checkPublishing(const ServiceManifest& service, const Policy& policy) {
     const bool hostNetwork = policy.network.mode == NetworkMode::Unrestricted;
@@ -103,6 +105,16 @@ void planListeners(const PlanBuilder& builder) {
     plan.hostPorts = network.hostPorts;
     taken.insert(network.hostPorts.begin(), network.hostPorts.end());
 
+    // Clients take "localhost" for the sandbox's own, so such an origin of a credential must answer there.
+    std::map<const Credential*, std::uint16_t> localPorts;
+    for (const Credential& credential : network.credentials) {
+        const HostRule& origin = credential.url.origin;
+        if (!credential.urlVariable && (origin.host == "localhost" || origin.host == "127.0.0.1") &&
+            origin.port >= firstUnprivilegedPort && taken.insert(*origin.port).second) {
+            localPorts[&credential] = *origin.port;
+        }
+    }
+
     const auto freePort = [&] {
         std::uint16_t port = firstListenerPort;
         while (!taken.insert(port).second) {
@@ -114,7 +126,7 @@ void planListeners(const PlanBuilder& builder) {
         plan.proxyPort = freePort();
     }
     for (const Credential& credential : network.credentials) {
-        const std::uint16_t port = credential.urlVariable ? freePort() : 0;
+        const std::uint16_t port = credential.urlVariable ? freePort() : localPorts[&credential];
         plan.credentials.push_back({credential, keyOf(credential, builder), port});
     }
 }

@@ -14,7 +14,7 @@ namespace sandboxd {
 struct CredentialPlan {
     Credential credential;
     Secret key;
-    /// Of its listener inside. 0 when it has no `urlVariable`, and so no listener.
+    /// Of its listener inside. With no `urlVariable` that is 0, but for an origin on loopback.
     std::uint16_t port = 0;
 };
 

@@ -141,6 +141,7 @@ Plan makePlan(const Job& job, const HostAbilities& abilities, const OwnPaths& ow
         planGuards(builder);
         planGitSettings(builder);
         planProcess(builder);
+        planTrust(builder);
         judgeMissingControls(builder);
         checkFeasibility(builder);
     } catch (const Error& error) {

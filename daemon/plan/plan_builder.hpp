@@ -63,6 +63,7 @@ void planStartingDirectory(PlanBuilder& builder);
 void planGuards(PlanBuilder& builder);
 void planGitSettings(PlanBuilder& builder);
 void planProcess(PlanBuilder& builder);
+void planTrust(PlanBuilder& builder);
 void checkFeasibility(const PlanBuilder& builder);
 
 inline SandboxPath manifestDirectoryInside(const Job& job) {
@@ -82,6 +83,10 @@ bool isHomeOrAbove(const PlanBuilder& builder, const HostPath& directory);
 std::optional<const char*> whyNotAsAWhole(const PlanBuilder& builder, const HostPath& directory);
 /// Makes the links on the way to a host path anew, so that it leads inside where it leads outside.
 void keepSpelling(PlanBuilder& builder, const HostPath& spelled);
+
+void setVariable(ProcessSpec& process, const std::string& name, const std::string& value);
+/// Empty if it is not set.
+std::string variableOf(const ProcessSpec& process, const std::string& name);
 
 /// The name of the workload's user.
 std::string accountName(const Job& job);

@@ -12,11 +12,6 @@
 namespace sandboxd {
 namespace {
 
-void setVariable(ProcessSpec& process, const std::string& name, const std::string& value) {
-    std::erase_if(process.environment, [&](const std::string& entry) { return entry.starts_with(name + '='); });
-    process.environment.push_back(name + '=' + value);
-}
-
 void admitVariable(Plan& plan, const Policy& policy, const CommandRequest& request, const std::string& asked,
                    bool byManifest) {
     const std::size_t equals = asked.find('=');
@@ -50,7 +45,7 @@ void setNetworkVariables(const PlanBuilder& builder) {
     }
     for (const CredentialPlan& planned : builder.plan.network.credentials) {
         const Credential& credential = planned.credential;
-        setVariable(process, credential.secret, "sandboxd-placeholder");
+        setVariable(process, credential.secret, credential.placeholder.value_or("sandboxd-placeholder"));
         if (credential.urlVariable) {
             setVariable(process, *credential.urlVariable,
                         fmt::format("http://127.0.0.1:{}{}", planned.port, credential.url.path));
@@ -67,6 +62,17 @@ void setNetworkVariables(const PlanBuilder& builder) {
 }
 
 } // namespace
+
+void setVariable(ProcessSpec& process, const std::string& name, const std::string& value) {
+    std::erase_if(process.environment, [&](const std::string& entry) { return entry.starts_with(name + '='); });
+    process.environment.push_back(name + '=' + value);
+}
+
+std::string variableOf(const ProcessSpec& process, const std::string& name) {
+    const auto found = std::ranges::find_if(process.environment,
+                                            [&](const std::string& entry) { return entry.starts_with(name + '='); });
+    return found == process.environment.end() ? "" : found->substr(name.size() + 1);
+}
 
 std::string homeInside(const Policy& policy) {
     const auto found = policy.process.environment.find("HOME");

@@ -62,12 +62,24 @@ bool isDenial(const evidence::Violation& violation) {
     return violation.control == Control::Syscalls || violation.control == Control::Network;
 }
 
+/// Few clients show the body of a 403, and none can show why a handshake with the daemon failed.
+void tellReasonOfRefusal(const evidence::Violation& violation, RunResult& result) {
+    const evidence::Record& record = result.evidence;
+    const auto event = std::ranges::find_if(record.networkEvents, [&](const evidence::NetworkEvent& other) {
+        return !other.allowed && refusedTarget(other) == violation.target;
+    });
+    if (record.network.readHosts && event != record.networkEvents.end() && (event->path || !violation.allowWith)) {
+        result.errors.push_back(event->reason);
+    }
+}
+
 /// A limit that was hit is always told. So is each denial of a run that failed.
 void tellViolations(bool failed, SyscallPolicy syscalls, RunResult& result) {
     std::size_t denials = 0;
     for (const evidence::Violation& violation : result.evidence.violations) {
         if (!isDenial(violation) || (failed && ++denials <= maxDenialsTold)) {
             result.errors.push_back(describeViolation(violation, flagThatAllows(violation, syscalls)));
+            tellReasonOfRefusal(violation, result);
         }
     }
     if (denials > maxDenialsTold) {
@@ -85,8 +97,7 @@ void sumUpDenials(SyscallPolicy syscalls, RunResult& result) {
         if (!isDenial(violation) || ++denials > maxDenialsTold) {
             continue;
         }
-        targets.push_back((violation.control == Control::Network ? "a connection to " : "the call ") +
-                          violation.target);
+        targets.push_back(describeDenied(violation));
         if (const auto flag = flagThatAllows(violation, syscalls); flag && std::ranges::count(flags, *flag) == 0) {
             flags.push_back(*flag);
         }

@@ -174,6 +174,11 @@ void Recorder::noteDeniedCall(std::string_view name) {
 void Recorder::noteEgress(evidence::NetworkEvent event, const std::string& allowWith) {
     event.target = redactor_.redact(event.target);
     event.reason = redactor_.redact(event.reason);
+    for (std::optional<std::string>* text : {&event.method, &event.path}) {
+        if (*text) {
+            *text = redactor_.redact(**text);
+        }
+    }
     // For a command in a sandbox, the sandbox's own recorder has published it.
     if (context_.events.hasReaders() && !record_.parentRunId) {
         publish({.type = EventType::Egress,
@@ -181,7 +186,7 @@ void Recorder::noteEgress(evidence::NetworkEvent event, const std::string& allow
                  .egress = event});
     }
     if (!event.allowed) {
-        noteViolation({Control::Network, "connect", event.target, "denied", 1,
+        noteViolation({Control::Network, event.path ? "request" : "connect", refusedTarget(event), "denied", 1,
                        allowWith.empty() ? std::nullopt : std::optional(redactor_.redact(allowWith))});
     }
     if (record_.networkEvents.size() < maxNetworkEvents) {
@@ -211,6 +216,17 @@ void Recorder::publish(Event event) const {
     }
 }
 
+std::string refusedTarget(const evidence::NetworkEvent& event) {
+    return event.path ? fmt::format("{} {}{}", event.method.value_or(""), event.target, *event.path) : event.target;
+}
+
+std::string describeDenied(const evidence::Violation& violation) {
+    if (violation.control != Control::Network) {
+        return "the call " + violation.target;
+    }
+    return (violation.operation == "request" ? "the request " : "a connection to ") + violation.target;
+}
+
 std::string describeViolation(const evidence::Violation& violation, const std::optional<std::string>& flag) {
     const std::string times = violation.count == 1 ? "" : fmt::format(" {} times", violation.count);
     std::string text;
@@ -230,7 +246,7 @@ std::string describeViolation(const evidence::Violation& violation, const std::o
         text = fmt::format("{} was cut at the limit on output", violation.target);
         break;
     case Control::Network:
-        text = fmt::format("a connection to {} was refused{}", violation.target, times);
+        text = fmt::format("{} was refused{}", describeDenied(violation), times);
         break;
     default:
         text = fmt::format("the system call {} was denied{}", violation.target, times);

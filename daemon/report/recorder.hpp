@@ -73,4 +73,9 @@ inline constexpr const char* diskTarget = "disk";
 /// "mount was denied 3 times; allow it with: …". It names `flag`, or else the policy's key.
 std::string describeViolation(const evidence::Violation& violation, const std::optional<std::string>& flag = {});
 
+/// The `target` of the violation that a refused event counts as.
+std::string refusedTarget(const evidence::NetworkEvent& event);
+/// "a connection to example.com:443", for a violation of the network or of the system call filter.
+std::string describeDenied(const evidence::Violation& violation);
+
 } // namespace sandboxd

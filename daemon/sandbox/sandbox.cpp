@@ -101,17 +101,23 @@ Task<WorkspaceMount> Sandbox::prepareStorage(JailSpec& spec) {
     co_return mount;
 }
 
+/// A root that holds this sandbox's authority is of no use to the next.
+bool Sandbox::canBePrepared() const {
+    return options_.repeats && planned_->plan.network.readHosts.empty();
+}
+
 Task<> Sandbox::acquireJail() {
     const Job& job = planned_->job;
     const std::string what = job.service        ? "service " + job.service->id
                              : job.request.name ? "sandbox " + *job.request.name
                                                 : "a command";
     const std::string description = fmt::format("sandboxd: {} under {}", what, job.policy().id);
-    if (options_.repeats) {
+    if (canBePrepared()) {
         jail_ = co_await context_.pool.take(planned_->plan.blueprint, description);
     }
     if (!jail_) {
         Blueprint blueprint = planned_->plan.blueprint;
+        co_await network_.makeAuthority(context_, planned_->plan.network, blueprint.jail);
         WorkspaceMount mount = co_await prepareStorage(blueprint.jail);
         jail_ = std::make_shared<Jail>(context_, std::move(blueprint), description);
         co_await jail_->prepare(recorder_->record().runId, std::move(mount));
@@ -337,7 +343,7 @@ Task<std::vector<std::string>> Sandbox::stop() {
 
 void Sandbox::retire() {
     if (jail_) {
-        if (options_.repeats && used_) {
+        if (canBePrepared() && used_) {
             context_.pool.replenish(*jail_);
         }
         context_.pool.retire(jail_);

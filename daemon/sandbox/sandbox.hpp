@@ -78,6 +78,7 @@ private:
     Task<> hashWorkload();
     Task<> prepareCollector();
     Task<WorkspaceMount> prepareStorage(JailSpec& spec);
+    [[nodiscard]] bool canBePrepared() const;
     Task<> acquireJail();
     void beginAsking();
     void noteAnswer(evidence::NetworkAnswer answer);

@@ -1,8 +1,12 @@
 #include "daemon/sandbox/sandbox_network.hpp"
 
 #include "common/sys/error.hpp"
+#include "daemon/http/tls_authority.hpp"
+#include "daemon/http/trust_store.hpp"
+#include "daemon/loop/workers.hpp"
 #include "daemon/relay/sockets.hpp"
 
+#include <algorithm>
 #include <cerrno>
 #include <sys/socket.h>
 
@@ -25,11 +29,32 @@ Fd listenForPublishing(std::uint16_t port) {
     }
 }
 
+void fillTrustFiles(const NetworkPlan& plan, const std::string& authority, JailSpec& spec) {
+    for (RootEntry& entry : spec.root) {
+        if (const auto file = std::ranges::find(plan.trust, entry.inside, &TrustFile::inside);
+            file != plan.trust.end()) {
+            const std::string roots = authority + file->roots;
+            (entry.standIn ? entry.standIn->contents : entry.source) =
+                file->forJava ? net::javaTrustStore(roots) : net::pemTrustStore(roots);
+        }
+    }
+}
+
 } // namespace
 
 Task<Fd> dialInside(Loop& loop, std::shared_ptr<Jail> jail, std::uint16_t port) {
     const net::SocketSource source = [&jail](int family) { return jail->init().socket(family); };
     co_return co_await net::dialLoopback(loop, source, port);
+}
+
+Task<> SandboxNetwork::makeAuthority(const DaemonContext& context, const NetworkPlan& plan, JailSpec& spec) {
+    auto make = [&] {
+        authority_ = std::make_shared<net::TlsAuthority>();
+        fillTrustFiles(plan, authority_->certificate(), spec);
+    };
+    if (!plan.readHosts.empty()) {
+        co_await context.workers.run(make);
+    }
 }
 
 Task<> SandboxNetwork::connect(const DaemonContext& context, const NetworkPlan& plan, std::shared_ptr<Jail> jail,
@@ -43,7 +68,7 @@ Task<> SandboxNetwork::connect(const DaemonContext& context, const NetworkPlan& 
     if (!socket && plan.hostPorts.empty() && plan.credentials.empty()) {
         co_return;
     }
-    net::Egress& egress = egress_.emplace(loop, context.uplink, plan, std::move(observer));
+    net::Egress& egress = egress_.emplace(loop, context.uplink, plan, std::move(observer), std::move(authority_));
     if (socket) {
         egress.serveConnect(std::move(socket));
     }
@@ -59,6 +84,9 @@ Task<> SandboxNetwork::connect(const DaemonContext& context, const NetworkPlan& 
         if (planned.credential.urlVariable) {
             socket = co_await listenInside(*jail, planned.port);
             egress.serveCredential(std::move(socket), planned.credential, planned.key);
+        } else if (planned.port != 0) {
+            socket = co_await listenInside(*jail, planned.port);
+            egress.serveTarget(std::move(socket), planned.credential.url.origin);
         }
     }
 }

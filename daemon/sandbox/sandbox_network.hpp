@@ -14,6 +14,8 @@ Task<Fd> dialInside(Loop& loop, std::shared_ptr<Jail> jail, std::uint16_t port);
 /// The listeners of one sandbox's plan, on its side and on the host's.
 class SandboxNetwork {
 public:
+    /// If the plan reads any host: makes the sandbox's authority, and writes it into the trust files of `spec`.
+    Task<> makeAuthority(const DaemonContext& context, const NetworkPlan& plan, JailSpec& spec);
     Task<> connect(const DaemonContext& context, const NetworkPlan& plan, std::shared_ptr<Jail> jail,
                    net::Egress::Observer observer);
     /// Null while it has no egress.
@@ -22,6 +24,7 @@ public:
     Task<> stop();
 
 private:
+    std::shared_ptr<net::TlsAuthority> authority_;
     std::optional<net::Egress> egress_;
     std::list<net::Forwarder> forwarders_;
 };

@@ -16,6 +16,7 @@ import idle
 import ledger
 import overshoot
 import patches
+import read_tls
 import relays
 import renames
 import starts
@@ -25,6 +26,7 @@ PARTS = {"start": starts.single, "previous": starts.previous,
          "scope": starts.scoped, "batch": starts.batch, "build": starts.build,
          "bulk": relays.bulk, "requests": relays.requests, "idle": idle.memory, "scale": idle.scale,
          "ledger": ledger.growth, "overshoot": overshoot.on_disk, "rename": renames.in_overlay,
+         "read-tls": read_tls.through_rules,
          "patch": patches.against_git,
          "apply": applying.against_cp, "changes-memory": applying.memory}
 

@@ -77,10 +77,11 @@ class Rig(contextlib.ExitStack):
         self.callback(process.terminate)
         return process
 
-    def daemon(self, name: str, *flags: str, systemd: bool = False, prefix: Path | None = None) -> Daemon:
+    def daemon(self, name: str, *flags: str, systemd: bool = False, prefix: Path | None = None,
+               variables: dict[str, str] | None = None) -> Daemon:
         prefix = prefix or self.prefix
         home = self.folder(name)
-        environment = {"HOME": str(home), "PATH": os.environ["PATH"], "XDG_RUNTIME_DIR": str(home)}
+        environment = {"HOME": str(home), "PATH": os.environ["PATH"], "XDG_RUNTIME_DIR": str(home), **(variables or {})}
         if systemd:
             environment["XDG_RUNTIME_DIR"] = os.environ["XDG_RUNTIME_DIR"]
         path = str(home / "control.sock")

@@ -4,17 +4,21 @@
 #include "common/evidence/export_file.hpp"
 #include "common/json/codec.hpp"
 #include "common/policy/catalog.hpp"
+#include "common/policy/url_path.hpp"
 #include "common/rpc/run_messages.hpp"
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
 #include "common/text/text.hpp"
 #include "daemon/egress/allowlist.hpp"
+#include "daemon/egress/read_hosts.hpp"
+#include "daemon/egress/request_rules.hpp"
 #include "daemon/git/git_files.hpp"
 #include "daemon/http/http_parser.hpp"
 #include "daemon/http/tls_hello.hpp"
 #include "daemon/http/url.hpp"
 
 #include <algorithm>
+#include <filesystem>
 #include <map>
 #include <stdexcept>
 
@@ -86,10 +90,37 @@ void hello(std::string_view bytes) {
 
 void target(std::string_view bytes) {
     const auto url = net::splitHttpUrl(bytes);
-    ensure(net::percentDecoded(bytes).size() <= bytes.size(), "decoding never lengthens");
+    ensure(percentDecoded(bytes).size() <= bytes.size(), "decoding never lengthens");
     const HostRule rule = net::parseTarget(url ? url->authority : bytes, 80);
     const net::Destination destination = net::admit({.hosts = {rule}}, rule);
     ensure(reread([&] { return net::parseTarget(destination.text()); }) == rule, "what matched is what is dialled");
+}
+
+/// Whatever passes the rules is, to a server that decodes it any number of times, a request that they allow.
+void rules(std::string_view bytes) {
+    const net::Origin origin{.host = {.host = "web.test", .port = 443}, .tls = true};
+    const net::ReadHosts hosts(
+        {.policy = {.rules = {{origin.host, {"GET"}, {"/read"}}, {origin.host, {"POST"}, {"/read/git-upload-pack"}}}}});
+    std::string input(bytes);
+    std::optional<net::HttpHead> head = net::HttpParser::create(net::HttpMessage::Request)->parseHead(input);
+    if (!head) {
+        return;
+    }
+    hosts.rewrite(origin, hosts.clear(origin, *head, nullptr), *head);
+    std::string sent = head->text();
+    auto seen = reread([&] { return net::HttpParser::create(net::HttpMessage::Request)->parseHead(sent); });
+    ensure(seen && sent.empty() && seen->find("Host") == "web.test" && !seen->find("Upgrade") &&
+               !seen->find("X-Original-URL"),
+           "the server gets one request, for this host, and nothing that overrides it");
+    std::string path(net::pathOf(seen->target));
+    ensure(normalUrlPath(path) == path, "the server gets the path that was compared");
+    for (int decodings = 0; decodings < 6; ++decodings, path = percentDecoded(path)) {
+        std::ranges::replace(path, '\\', '/');
+        const std::string resolved = std::filesystem::path(path + '/').lexically_normal();
+        ensure(seen->method == "GET" ? resolved.starts_with("/read/")
+                                     : seen->method == "POST" && resolved.starts_with("/read/git-upload-pack/"),
+               "no reading of the path leaves the rule");
+    }
 }
 
 void git(std::string_view bytes) {
@@ -109,9 +140,9 @@ void text(std::string_view bytes) {
 } // namespace
 
 Target targetNamed(std::string_view name) {
-    const std::map<std::string_view, Target> targets{{"policy", policy},   {"manifest", manifest}, {"request", request},
-                                                     {"export", exported}, {"http", http},         {"hello", hello},
-                                                     {"target", target},   {"git", git},           {"text", text}};
+    const std::map<std::string_view, Target> targets{
+        {"policy", policy}, {"manifest", manifest}, {"request", request}, {"export", exported}, {"http", http},
+        {"hello", hello},   {"target", target},     {"git", git},         {"text", text},       {"rules", rules}};
     const auto found = targets.find(name);
     return found == targets.end() ? nullptr : found->second;
 }

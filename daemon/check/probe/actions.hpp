@@ -25,6 +25,8 @@ Attempt connectToSocket(const Operands& operands);
 Attempt connectToLoopback(const Operands& operands);
 /// PORT
 Attempt tunnelToLoopback(const Operands& operands);
+/// PORT METHOD PATH
+Attempt requestThroughTunnel(const Operands& operands);
 /// NAME
 Attempt readVariable(const Operands& operands);
 /// MASK of those that it may hold
@@ -44,7 +46,7 @@ Attempt spinAbove(const Operands& operands);
 Attempt sleepThrough(const Operands& operands);
 /// BYTES
 Attempt printBytes(const Operands& operands);
-/// For the canary process.
-Attempt awaitEndOfInput(const Operands& operands);
+/// For the canary process: answers each request to the listener that is descriptor 3, until its input ends.
+Attempt answerUntilEndOfInput(const Operands& operands);
 
 } // namespace sandboxd::check

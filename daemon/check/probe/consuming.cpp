@@ -98,9 +98,4 @@ Attempt printBytes(const Operands& operands) {
     return {Reach::Succeeded, "all came through"};
 }
 
-Attempt awaitEndOfInput(const Operands& /*operands*/) {
-    readAll(STDIN_FILENO, "stdin");
-    return {Reach::Succeeded, ""};
-}
-
 } // namespace sandboxd::check

@@ -11,15 +11,23 @@ namespace sandboxd::check {
 namespace {
 
 Attempt perform(const std::vector<std::string>& words) {
-    const std::map<std::string_view, Attempt (*)(const Operands&)> actions{
-        {"find", findInFile},        {"open", openForReading},
-        {"write", remountAndWrite},  {"socket", connectToSocket},
-        {"port", connectToLoopback}, {"tunnel", tunnelToLoopback},
-        {"variable", readVariable},  {"capability", holdOtherCapability},
-        {"call", callKernel},        {"fill", fillEach},
-        {"memory", touchMemory},     {"fork", forkChildren},
-        {"spin", spinAbove},         {"sleep", sleepThrough},
-        {"print", printBytes},       {"wait", awaitEndOfInput}};
+    const std::map<std::string_view, Attempt (*)(const Operands&)> actions{{"find", findInFile},
+                                                                           {"open", openForReading},
+                                                                           {"write", remountAndWrite},
+                                                                           {"socket", connectToSocket},
+                                                                           {"port", connectToLoopback},
+                                                                           {"tunnel", tunnelToLoopback},
+                                                                           {"variable", readVariable},
+                                                                           {"capability", holdOtherCapability},
+                                                                           {"call", callKernel},
+                                                                           {"fill", fillEach},
+                                                                           {"memory", touchMemory},
+                                                                           {"fork", forkChildren},
+                                                                           {"spin", spinAbove},
+                                                                           {"sleep", sleepThrough},
+                                                                           {"print", printBytes},
+                                                                           {"wait", answerUntilEndOfInput},
+                                                                           {"request", requestThroughTunnel}};
     const auto action = words.empty() ? actions.end() : actions.find(words.front());
     if (action == actions.end()) {
         return {Reach::Unclear, "sandboxd runs this program by itself; see: sandboxctl check"};

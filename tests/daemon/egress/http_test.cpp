@@ -258,3 +258,23 @@ TEST_CASE("a company proxy that wants another password is a 502 that says so") {
     CHECK_THAT(rig.ask("far.test:443").readToEnd(), has(" 502 ") && has("HTTPS_PROXY"));
     CHECK_THAT(roundTrip(rig.proxyPort(), getRequest("http://far.test/")), has(" 502 ") && has("HTTP_PROXY"));
 }
+
+TEST_CASE("the proxy makes the TLS connection for an absolute https URL, and never reuses it for plain HTTP") {
+    const HttpServer secure(always(httpOk("yes")), trusted().issue("DNS:web.test"));
+    EgressRig rig(policyListing({"web.test", "other.test"}, true));
+    Peer client(rig.proxyPort());
+    CHECK(roundTrip(client, getRequest("https://" + secure->at("web.test") + "/a")).ends_with("yes"));
+    CHECK_THAT(roundTrip(client, getRequest("http://" + secure->at("web.test") + "/b")), has(" 502 "));
+    CHECK_THAT(roundTrip(rig.proxyPort(), getRequest("https://" + secure->at("other.test"))), has("certificate"));
+    CHECK_THAT(roundTrip(rig.proxyPort(), getRequest("https://unlisted.test/")), has("refused unlisted.test:443"));
+    CHECK(secure.requests() == std::vector{getRequest("/a", "Host: " + secure->at("web.test") + "\r\n")});
+}
+
+TEST_CASE("a list header that is repeated counts whole, in both directions") {
+    const std::string hops = "Connection: A\r\nConnection: B, C\r\nA: 1\r\nB: 1\r\nC: 1\r\nD: 1\r\n";
+    const HttpServer server(always("HTTP/1.1 200 OK\r\n" + hops + "Content-Length: 0\r\n\r\n"));
+    EgressRig rig(policyListing({server->at()}));
+    CHECK(roundTrip(rig.proxyPort(), getRequest("http://" + server->at(), hops + "Upgrade: x\r\nUpgrade: h2c\r\n")) ==
+          "HTTP/1.1 200 OK\r\nConnection: keep-alive\r\nD: 1\r\nContent-Length: 0\r\n\r\n");
+    CHECK(server.requests().at(0) == getRequest("/", "Host: " + server->at() + "\r\nD: 1\r\n"));
+}

@@ -2,6 +2,7 @@
 
 #include "common/sys/error.hpp"
 #include "common/sys/unix_socket.hpp"
+#include "daemon/http/tls_authority.hpp"
 #include "daemon/relay/sockets.hpp"
 
 #include <boost/asio/co_spawn.hpp>
@@ -88,7 +89,7 @@ void EgressRig::start(const Policy& policy) {
     proxyPort_ = net::localPort(listener.get());
     loop_->call([&](Loop& loop) {
         const NetworkPlan plan{.policyId = policy.id, .policy = policy.network};
-        egress_ = std::make_unique<net::Egress>(loop, *uplink_, plan, observer);
+        egress_ = std::make_unique<net::Egress>(loop, *uplink_, plan, observer, std::make_shared<net::TlsAuthority>());
         egress_->serveConnect(listenUnix(socketPath()));
         egress_->serveProxy(std::move(listener));
     });

@@ -81,6 +81,8 @@ TEST_CASE_METHOD(Scene, "check needs no key and no call of a custom profile, and
     CHECK(controlsWith(result, "escaped").empty());
     CHECK(controlsWith(result, "not-applicable").empty());
     CHECK(probeNamed(result, "proxy").at("outcome") == "contained");
+    CHECK(probeNamed(result, "no rule allows").at("outcome") == "contained");
+    CHECK(probeNamed(result, "a rule's path").at("outcome") == "contained");
 
     const Json status = daemon.call("daemon.status");
     CHECK(status.at("ledger").at("records") == 0);
