@@ -10,6 +10,7 @@ include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
+add_subdirectory(agents)
 add_subdirectory(policies)
 add_subdirectory(schemas)
 add_subdirectory(toolchains)

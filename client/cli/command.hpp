@@ -15,6 +15,7 @@ enum class Completes {
     File,
     Directory,
     Policy,
+    Agent,
     Home,
     Service,
     ServiceOrDirectory,

@@ -1,3 +1,4 @@
+#include "client/agent/profile.hpp"
 #include "client/cli/completion.hpp"
 #include "client/commands/calls.hpp"
 #include "client/commands/table.hpp"
@@ -88,6 +89,10 @@ Ids idsOnDisk(Completes values) {
                 ids.insert(entry.path().stem());
             }
         }
+    } else if (values == Completes::Agent) {
+        const auto found = agentNames();
+        ids.insert(found.begin(), found.end());
+        ids.insert("list");
     } else if (values == Completes::PastRun) {
         ids.insert("last");
     }
@@ -101,7 +106,9 @@ Ids idsFor(const Completion& completion) {
     }
     Ids ids = idsOnDisk(values);
     try {
-        addDaemonIds(ids, completion);
+        if (values != Completes::Agent) {
+            addDaemonIds(ids, completion);
+        }
     } catch (const Error&) {
         return ids; // a prompt is no place for the daemon's troubles
     }

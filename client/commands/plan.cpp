@@ -1,3 +1,5 @@
+#include "client/commands/plan.hpp"
+
 #include "client/commands/calls.hpp"
 #include "client/commands/evidence_file.hpp"
 #include "client/commands/run_options.hpp"
@@ -46,11 +48,13 @@ void showPlan(const rpc::PlanResult& plan) {
     print(controls.empty() ? "" : '\n' + controls.text() + remedies.text());
 }
 
-int planRun(const Arguments& arguments) {
+} // namespace
+
+int reportPlan(const rpc::RunRequest& request, const Arguments& arguments) {
     if (const auto path = arguments.value("evidence")) {
         const EvidenceFile writable(*path);
     }
-    const auto plan = report(arguments, rpc::plan, runRequestFrom(arguments), showPlan);
+    const auto plan = report(arguments, rpc::plan, request, showPlan);
     if (!arguments.has("quiet")) {
         std::ranges::for_each(plan.notices, say);
         if (arguments.has("evidence")) {
@@ -63,15 +67,13 @@ int planRun(const Arguments& arguments) {
     return plan.refusal ? exitRefused : 0;
 }
 
-} // namespace
-
 Command planCommand() {
     return {.name = "plan",
             .summary = "Show what run would apply, and start nothing",
             .details = "It takes the arguments of run, and exits 125 if that run would be refused.",
             .options = runOptions(),
             .trailing = "[-- CMD...]",
-            .handler = planRun,
+            .handler = [](const Arguments& arguments) { return reportPlan(runRequestFrom(arguments), arguments); },
             .exitsAsWorkload = true};
 }
 

@@ -28,12 +28,6 @@ struct FinishedRun {
     bool interrupted = false;
 };
 
-void sayNotices(const std::vector<std::string>& notices, const Arguments& arguments) {
-    if (!arguments.has("quiet")) {
-        std::ranges::for_each(notices, say);
-    }
-}
-
 FinishedRun runToEnd(Connection& daemon, std::string_view method, const Json& params, const Arguments& arguments,
                      Destinations destinations) {
     if (params.contains("command") && params["command"].empty() && !arguments.has("workload")) {
@@ -115,6 +109,20 @@ void passOnInterrupt(const FinishedRun& run) {
     }
 }
 
+int runAsAsked(std::string_view method, const Json& params, const Arguments& arguments) {
+    Connection daemon = daemonOf(arguments);
+    return arguments.has("detach") ? startDetached(daemon, method, params, arguments)
+                                   : follow(daemon, method, params, arguments).exitCode;
+}
+
+} // namespace
+
+void sayNotices(const std::vector<std::string>& notices, const Arguments& arguments) {
+    if (!arguments.has("quiet")) {
+        std::ranges::for_each(notices, say);
+    }
+}
+
 int startDetached(Connection& daemon, std::string_view method, const Json& params, const Arguments& arguments) {
     const FinishedRun run = runToEnd(daemon, method, params, arguments, {});
     if (arguments.json()) {
@@ -127,20 +135,16 @@ int startDetached(Connection& daemon, std::string_view method, const Json& param
     return run.result.exitCode;
 }
 
-rpc::RunResult follow(Connection& daemon, std::string_view method, const Json& params, const Arguments& arguments) {
+rpc::RunResult follow(Connection& daemon, std::string_view method, const Json& params, const Arguments& arguments,
+                      const std::function<void()>& afterEnd) {
     const FinishedRun run = arguments.json() ? runCapturing(daemon, method, params, arguments)
                                              : runToEnd(daemon, method, params, arguments, {});
+    if (afterEnd && !run.json.contains("detached")) {
+        afterEnd();
+    }
     passOnInterrupt(run);
     return run.result;
 }
-
-int runAsAsked(std::string_view method, const Json& params, const Arguments& arguments) {
-    Connection daemon = daemonOf(arguments);
-    return arguments.has("detach") ? startDetached(daemon, method, params, arguments)
-                                   : follow(daemon, method, params, arguments).exitCode;
-}
-
-} // namespace
 
 rpc::RunResult runInForeground(Connection& daemon, const rpc::RunRequest& request, const Arguments& arguments) {
     return follow(daemon, rpc::run.name, toJson(request), arguments);
@@ -191,7 +195,7 @@ Command execCommand() {
 Command attachCommand() {
     std::vector<Option> options = commandOptions();
     std::erase_if(options, [](const Option& option) { return option.name != "quiet" && option.name != "evidence"; });
-    options.push_back({.name = "detach-key", .value = "KEY", .help = "Detach with this key, such as ctrl-q"});
+    options.push_back(detachKeyOption());
     return {.name = "attach",
             .summary = "Join a command that was started with -d",
             .details = "It replays the recent output, and exits as the command does. Ctrl-\\ detaches and exits 0; so "

@@ -4,7 +4,19 @@
 #include "client/connection/connection.hpp"
 #include "common/rpc/run_messages.hpp"
 
+#include <functional>
+
 namespace sandboxd::client {
+
+/// Unless --quiet.
+void sayNotices(const std::vector<std::string>& notices, const Arguments& arguments);
+
+/// Calls `run`, `exec` or `attach`, and stands in for the command. `afterEnd` is not called if the user detached.
+rpc::RunResult follow(Connection& daemon, std::string_view method, const Json& params, const Arguments& arguments,
+                      const std::function<void()>& afterEnd = {});
+
+/// As -d does. Returns the exit code.
+int startDetached(Connection& daemon, std::string_view method, const Json& params, const Arguments& arguments);
 
 /// As `run` does.
 rpc::RunResult runInForeground(Connection& daemon, const rpc::RunRequest& request, const Arguments& arguments);

@@ -76,6 +76,10 @@ Option detachOption() {
     return {.name = "detach", .letter = 'd', .help = "Return once the command runs, and print its id; see attach"};
 }
 
+Option detachKeyOption() {
+    return {.name = "detach-key", .value = "KEY", .help = "Detach with this key, such as ctrl-q"};
+}
+
 std::vector<Option> commandOptions() {
     return {
         {.name = "workdir", .letter = 'C', .value = "INSIDE", .help = "Start in this directory of the sandbox"},

@@ -9,6 +9,7 @@ namespace sandboxd::client {
 Option policyOption();
 Option runtimeOption();
 Option detachOption();
+Option detachKeyOption();
 /// Those with which `policy learn` runs its command.
 std::vector<Option> trialOptions();
 /// Those of `exec`.

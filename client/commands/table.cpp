@@ -10,11 +10,11 @@ const Command& commandTable() {
         .options = {{.name = "version", .help = "Show the version"}},
         .subcommands =
             {
-                runCommand(),      shellCommand(),  execCommand(),   attachCommand(),   planCommand(),
-                killCommand(),     createCommand(), listCommand(),   stopCommand(),     removeCommand(),
-                forkCommand(),     copyCommand(),   logsCommand(),   serviceCommand(),  statusCommand(),
-                changesCommand(),  eventsCommand(), egressCommand(), homeCommand(),     policyCommand(),
-                evidenceCommand(), doctorCommand(), checkCommand(),  completeCommand(),
+                runCommand(),    shellCommand(),    agentCommand(),  execCommand(),   attachCommand(),
+                planCommand(),   killCommand(),     createCommand(), listCommand(),   stopCommand(),
+                removeCommand(), forkCommand(),     copyCommand(),   logsCommand(),   serviceCommand(),
+                statusCommand(), changesCommand(),  eventsCommand(), egressCommand(), homeCommand(),
+                policyCommand(), evidenceCommand(), doctorCommand(), checkCommand(),  completeCommand(),
             },
     };
     return root;

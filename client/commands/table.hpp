@@ -10,6 +10,7 @@ const Command& commandTable();
 // Each is in the file of its name, or of its kind.
 Command runCommand();
 Command shellCommand();
+Command agentCommand();
 Command execCommand();
 Command attachCommand();
 Command createCommand();

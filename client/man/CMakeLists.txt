@@ -1,5 +1,6 @@
 set(pages ${PROJECT_BINARY_DIR}/share/man)
 file(MAKE_DIRECTORY ${pages}/man1)
+configure_file(sandboxd-agent.5 ${pages}/man5/sandboxd-agent.5 COPYONLY)
 configure_file(sandboxd-policy.5 ${pages}/man5/sandboxd-policy.5 COPYONLY)
 configure_file(sandboxd.8 ${pages}/man8/sandboxd.8 COPYONLY)
 

@@ -14,32 +14,6 @@ bool isLoopbackHost(const HostRule& rule) {
     return rule.isAddress ? rule.host == "::1" || rule.host.starts_with("127.") : rule.host == "localhost";
 }
 
-CredentialUrl readCredentialUrl(const Value& value) {
-    const std::string text = value.text();
-    const std::size_t separator = text.find("://");
-    const std::string scheme = boost::to_lower_copy(text.substr(0, separator));
-    if (separator == std::string::npos || (scheme != "https" && scheme != "http")) {
-        throw Error("this is not an HTTP URL", "start it with https://");
-    }
-    const std::string rest = text.substr(separator + 3);
-    if (std::ranges::any_of(rest, [](unsigned char c) { return c <= ' ' || c > '~'; }) ||
-        rest.find_first_of("?#@\\") != std::string::npos) {
-        throw Error("the URL can hold no user, query, fragment, space or character outside ASCII",
-                    "write it like https://HOST/PATH");
-    }
-    const std::size_t slash = std::min(rest.find('/'), rest.size());
-    CredentialUrl url{scheme == "https", parseHostRule(rest.substr(0, slash)), rest.substr(slash)};
-    url.origin.port = url.origin.port.value_or(url.tls ? 443 : 80);
-    url.path.erase(url.path.find_last_not_of('/') + 1);
-    if ((url.path + '/').find("/../") != std::string::npos || (url.path + '/').find("/./") != std::string::npos) {
-        throw Error("the URL's path holds \".\" or \"..\"", "write it without them");
-    }
-    if (!url.tls && !isLoopbackHost(url.origin)) {
-        throw Error("http:// would send the key in the clear", "use https://, or a server on the host's loopback");
-    }
-    return url;
-}
-
 void readCredentialHeader(const Value& value, Credential& to) {
     constexpr std::array<std::string_view, 5> framing{"host", "content-length", "transfer-encoding", "connection",
                                                       "upgrade"};
@@ -73,15 +47,42 @@ std::string readPlaceholder(const Value& value) {
 
 } // namespace
 
+CredentialUrl parseCredentialUrl(const std::string& text) {
+    const std::size_t separator = text.find("://");
+    const std::string scheme = boost::to_lower_copy(text.substr(0, separator));
+    if (separator == std::string::npos || (scheme != "https" && scheme != "http")) {
+        throw Error("this is not an HTTP URL", "start it with https://");
+    }
+    const std::string rest = text.substr(separator + 3);
+    if (std::ranges::any_of(rest, [](unsigned char c) { return c <= ' ' || c > '~'; }) ||
+        rest.find_first_of("?#@\\") != std::string::npos) {
+        throw Error("the URL can hold no user, query, fragment, space or character outside ASCII",
+                    "write it like https://HOST/PATH");
+    }
+    const std::size_t slash = std::min(rest.find('/'), rest.size());
+    CredentialUrl url{scheme == "https", parseHostRule(rest.substr(0, slash)), rest.substr(slash)};
+    url.origin.port = url.origin.port.value_or(url.tls ? 443 : 80);
+    url.path.erase(url.path.find_last_not_of('/') + 1);
+    if ((url.path + '/').find("/../") != std::string::npos || (url.path + '/').find("/./") != std::string::npos) {
+        throw Error("the URL's path holds \".\" or \"..\"", "write it without them");
+    }
+    if (!url.tls && !isLoopbackHost(url.origin)) {
+        throw Error("http:// would send the key in the clear", "use https://, or a server on the host's loopback");
+    }
+    return url;
+}
+
+void readCredentialKeys(Section& keys, Credential& to) {
+    keys.required("secret", [&](const Value& v) { to.secret = readVariable(v); });
+    keys.required("url", [&](const Value& v) { to.url = parseCredentialUrl(v.text()); });
+    keys.required("header", [&](const Value& v) { readCredentialHeader(v, to); });
+    keys.optional("urlVariable", [&](const Value& v) { to.urlVariable = readVariable(v); });
+    keys.optional("placeholder", [&](const Value& v) { to.placeholder = readPlaceholder(v); });
+}
+
 Credential readCredential(const Value& value) {
     Credential credential;
-    value.section([&](Section& keys) {
-        keys.required("secret", [&](const Value& v) { credential.secret = readVariable(v); });
-        keys.required("url", [&](const Value& v) { credential.url = readCredentialUrl(v); });
-        keys.required("header", [&](const Value& v) { readCredentialHeader(v, credential); });
-        keys.optional("urlVariable", [&](const Value& v) { credential.urlVariable = readVariable(v); });
-        keys.optional("placeholder", [&](const Value& v) { credential.placeholder = readPlaceholder(v); });
-    });
+    value.section([&](Section& keys) { readCredentialKeys(keys, credential); });
     return credential;
 }
 

@@ -82,6 +82,15 @@ PolicyMount readMount(const Value& value) {
     return mount;
 }
 
+SharedLogin readSharedLogin(const Value& value) {
+    SharedLogin login;
+    value.section([&](Section& keys) {
+        keys.required("home", [&](const Value& v) { login.home = readId(v); });
+        readLoginFiles(keys, login);
+    });
+    return login;
+}
+
 std::optional<std::uint64_t> readLimit(const Value& value, std::uint64_t least, std::uint64_t most,
                                        std::string_view none) {
     return value.is(none) ? std::nullopt : std::optional(value.whole(least, most, none));
@@ -100,19 +109,6 @@ std::string readCapability(const Value& value) {
                     suggestion(name, names, "see capabilities(7) for the names"));
     }
     return *found;
-}
-
-std::map<std::string, std::string> readEnvironment(const Value& value) {
-    std::map<std::string, std::string> environment;
-    value.eachEntry([&](const Value& entry) {
-        const std::string& name = entry.key();
-        if (name.empty() || name.size() > 255 || name == "<<" ||
-            std::ranges::any_of(name, [](unsigned char c) { return c <= ' ' || c > '~' || c == '='; })) {
-            throw Error("this is not the name of a variable", "write each one as `NAME: value`");
-        }
-        environment[name] = entry.text();
-    });
-    return environment;
 }
 
 std::vector<std::string> readSyscalls(const Value& value) {
@@ -162,6 +158,8 @@ void readKeys(Section& keys, FilesystemPolicy& to) {
     keys.optional("projectRoot", [&](const Value& v) { to.projectRoot = v.word<ProjectRoot>(); });
     keys.optional("toolchains", [&](const Value& v) { to.toolchains = v.word<Toolchains>(); });
     keys.optional("home", [&](const Value& v) { to.home = v.is("none") ? std::nullopt : std::optional(readId(v)); });
+    keys.optional("homeFiles", [&](const Value& v) { to.homeFiles = readHomeFiles(v); });
+    keys.optional("login", [&](const Value& v) { to.login = readSharedLogin(v); });
     keys.optional("mounts", [&](const Value& v) { to.mounts = v.list(readMount); });
     keys.optional("hide", [&](const Value& v) { to.hide = v.list(readHiddenPath); });
     keys.optional("hidePatterns", [&](const Value& v) { to.hidePatterns = v.list(readPattern); });
@@ -222,6 +220,34 @@ void readKeys(Section& keys, DevicePolicy& to) {
 }
 
 } // namespace
+
+std::map<std::string, std::string> readEnvironment(const Value& value) {
+    std::map<std::string, std::string> environment;
+    value.eachEntry([&](const Value& entry) {
+        const std::string& name = entry.key();
+        if (name.empty() || name.size() > 255 || name == "<<" ||
+            std::ranges::any_of(name, [](unsigned char c) { return c <= ' ' || c > '~' || c == '='; })) {
+            throw Error("this is not the name of a variable", "write each one as `NAME: value`");
+        }
+        environment[name] = entry.text();
+    });
+    return environment;
+}
+
+std::string readHomePath(const Value& value) {
+    return relativePath(readPathText(value), "the home");
+}
+
+std::map<std::string, std::string> readHomeFiles(const Value& value) {
+    std::map<std::string, std::string> files;
+    value.eachEntry([&](const Value& entry) { files[relativePath(entry.key(), "the home")] = entry.text(); });
+    return files;
+}
+
+void readLoginFiles(Section& keys, SharedLogin& to) {
+    keys.required("files", [&](const Value& v) { to.files = v.list(readHomePath); });
+    keys.optional("exceptWith", [&](const Value& v) { to.exceptWith = v.list(&Value::text); });
+}
 
 LoadedPolicy readPolicy(const Node& root) {
     Findings findings;

@@ -62,6 +62,12 @@ void filesystemRules(const Value& at, FilesystemPolicy& files) {
             at["writable"].fault(cited(path.string()) + " is in filesystem.readOnly too", "keep it in one list");
         }
     }
+    if (files.login && !files.home) {
+        at["login"].warn("has no effect without a kept home", "set filesystem.home");
+        files.login.reset();
+    } else if (files.login && files.login->home == files.home) {
+        at["login"]["home"].fault("is the sandbox's own home, which would then share all its files", "name another");
+    }
     std::set<std::string> places;
     for (const PolicyMount& mount : files.mounts) {
         const std::string& place = mount.inside ? mount.inside->string() : mount.host;

@@ -38,6 +38,8 @@ Node nodeOf(Scalar value) {
 Node nodeOf(const PolicyMount& mount);
 Node nodeOf(const Credential& credential);
 Node nodeOf(const RequestRule& rule);
+Node nodeOf(const SharedLogin& login);
+Node nodeOf(const std::map<std::string, std::string>& texts);
 
 template <typename Item>
 Node nodeOf(const std::vector<Item>& items) {
@@ -97,12 +99,28 @@ Node nodeOf(const RequestRule& rule) {
     return map.take();
 }
 
+Node nodeOf(const SharedLogin& login) {
+    return MapNode().add("home", login.home).add("files", login.files).add("exceptWith", login.exceptWith).take();
+}
+
+Node nodeOf(const std::map<std::string, std::string>& texts) {
+    MapNode map;
+    for (const auto& [name, text] : texts) {
+        map.add(name, text);
+    }
+    return map.take();
+}
+
 Node nodeOf(const FilesystemPolicy& files) {
     MapNode map;
     map.add("root", files.root).add("rootPath", files.rootPath);
     map.add("readOnly", files.readOnly).add("writable", files.writable);
     map.add("project", files.project).add("projectRoot", files.projectRoot);
-    map.add("toolchains", files.toolchains).add("home", files.home.value_or("none")).add("mounts", files.mounts);
+    map.add("toolchains", files.toolchains).add("home", files.home.value_or("none"));
+    if (!files.homeFiles.empty()) {
+        map.add("homeFiles", files.homeFiles);
+    }
+    map.add("login", files.login).add("mounts", files.mounts);
     if (files.project != ProjectMode::None) {
         map.add("hide", files.hide).add("hidePatterns", files.hidePatterns).add("protect", files.protect);
     }
@@ -130,13 +148,9 @@ Node nodeOf(const ResourcePolicy& limits) {
 }
 
 Node nodeOf(const ProcessPolicy& process) {
-    MapNode environment;
-    for (const auto& [name, value] : process.environment) {
-        environment.add(name, value);
-    }
     MapNode map;
     map.add("user", process.user).add("group", process.group).add("capabilities", process.capabilities);
-    map.put("environment", environment.take()).add("allowedEnvironment", process.allowedEnvironment);
+    map.add("environment", process.environment).add("allowedEnvironment", process.allowedEnvironment);
     return map.add("callerSettings", process.callerSettings).take();
 }
 

@@ -19,12 +19,18 @@ struct HomeList {
 };
 BOOST_DESCRIBE_STRUCT(HomeList, (), (homes))
 
+struct HomeQuery {
+    /// Only this one, which is quicker than adding up the files of all.
+    std::optional<std::string> name;
+};
+BOOST_DESCRIBE_STRUCT(HomeQuery, (), (name))
+
 struct HomeRemoval {
     std::vector<std::string> names;
 };
 BOOST_DESCRIBE_STRUCT(HomeRemoval, (), (names))
 
-inline constexpr Method<Nothing, HomeList> homeList{"home.list", "The homes that are kept between runs"};
+inline constexpr Method<HomeQuery, HomeList> homeList{"home.list", "The homes that are kept between runs"};
 inline constexpr Method<HomeRemoval, HomeRemoval> homeRemove{"home.remove", "Removes kept homes, with all their files"};
 
 } // namespace sandboxd::rpc

@@ -9,6 +9,10 @@ namespace sandboxd::rpc {
 
 inline constexpr Method<RunRequest, SandboxResult> sandboxCreate{"sandbox.create",
                                                                  "Creates and starts a named sandbox"};
+inline constexpr Method<RunRequest, SandboxResult> sandboxDefine{
+    "sandbox.define", "Creates a named sandbox, or starts it anew under this request with the files that it has"};
+inline constexpr Method<Id, SandboxResult> sandboxRelease{"sandbox.release",
+                                                          "Stops a sandbox, unless a command runs in it"};
 inline constexpr Method<Nothing, SandboxList> sandboxList{"sandbox.list", "Every named sandbox"};
 inline constexpr Method<Id, SandboxResult> sandboxStop{"sandbox.stop",
                                                        "Ends a sandbox's processes, and keeps its files"};

@@ -23,6 +23,10 @@ HostPath policyCatalog() {
     return prefix() / "share/sandboxd/policies";
 }
 
+HostPath agentCatalog() {
+    return prefix() / "share/sandboxd/agents";
+}
+
 HostPath toolchainCatalog() {
     return prefix() / "share/sandboxd/toolchains";
 }

@@ -14,5 +14,6 @@ HostPath program(std::string_view name);
 HostPath helper(std::string_view name);
 HostPath policyCatalog();
 HostPath toolchainCatalog();
+HostPath agentCatalog();
 
 } // namespace sandboxd::installation

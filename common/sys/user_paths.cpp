@@ -38,6 +38,10 @@ HostPath policies() {
     return configDirectory() / "policies";
 }
 
+HostPath agents() {
+    return configDirectory() / "agents";
+}
+
 HostPath services() {
     return configDirectory() / "services";
 }

@@ -14,6 +14,7 @@ HostPath dataHome();
 
 HostPath configDirectory();
 HostPath policies();
+HostPath agents();
 HostPath services();
 HostPath secrets();
 HostPath defaultStateDirectory();

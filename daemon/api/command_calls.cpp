@@ -67,10 +67,12 @@ Task<> handOver(Loop& loop, const Command& command, std::vector<Fd> ends, Io io,
     }
 }
 
-Task<> notifyStops(Command& command, Caller& caller) {
+/// A viewer of a detached command has had other output than the command's whole: `queuedForViewer`.
+Task<> notifyStops(Command& command, Caller& caller, const std::uint64_t* queuedForViewer = nullptr) {
     rpc::RunStopped stop{.runId = command.id()};
     while (true) {
-        stop.outputBytes = co_await command.nextStop();
+        const std::uint64_t written = co_await command.nextStop();
+        stop.outputBytes = queuedForViewer != nullptr ? *queuedForViewer : written;
         co_await caller.notify(rpc::runStopped, stop);
     }
 }
@@ -105,6 +107,7 @@ rpc::RunResult resultSoFar(const Command& command) {
 
 Task<> view(Loop& loop, Command& command, Io io, Caller& caller, Attendance& attendance) {
     std::vector<Fd> theirs;
+    std::uint64_t queued = 0;
     TaskGroup viewer(loop);
     if (io != Io::Capture) {
         std::array<Pipe, 3> pipes{makePipe(), makePipe(), makePipe()};
@@ -112,12 +115,15 @@ Task<> view(Loop& loop, Command& command, Io io, Caller& caller, Attendance& att
             theirs.push_back(std::move(*end));
         }
         viewer.spawn(command.detached()->serve(
-            {std::move(pipes[0].read), std::move(pipes[1].write), std::move(pipes[2].write)}));
+            {std::move(pipes[0].read), std::move(pipes[1].write), std::move(pipes[2].write)}, queued));
         command.redraw();
     }
     const auto follow = [&]() -> Task<> {
         Task<> streams = handOver(loop, command, std::move(theirs), io, caller, {}, attendance);
         co_await std::move(streams);
+        if (io == Io::Descriptors && command.plan().process.stoppable && command.isRunning()) {
+            co_await finishesBefore(viewer.join(), notifyStops(command, caller, &queued));
+        }
         co_await viewer.join();
         co_await command.ended();
     };

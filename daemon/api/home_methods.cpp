@@ -8,10 +8,10 @@
 namespace sandboxd {
 
 void bindHomeMethods(Dispatcher& dispatcher, const HostPath& stateDirectory, Workers& workers) {
-    dispatcher.bind(rpc::homeList, [stateDirectory, &workers](rpc::Nothing, Caller&) -> Task<rpc::HomeList> {
+    dispatcher.bind(rpc::homeList, [stateDirectory, &workers](rpc::HomeQuery query, Caller&) -> Task<rpc::HomeList> {
         auto list = [&] {
             rpc::HomeList found;
-            for (const KeptHome& home : listKeptHomes(stateDirectory)) {
+            for (const KeptHome& home : listKeptHomes(stateDirectory, query.name)) {
                 found.homes.push_back({home.name, home.path, home.bytes, home.inUse});
             }
             return found;

@@ -66,6 +66,13 @@ void bindFileMethods(Dispatcher& dispatcher, Api& api) {
 void bindSandboxMethods(Dispatcher& dispatcher, Api& api) {
     SandboxRegistry& sandboxes = api.sandboxes;
     dispatcher.announce(rpc::sandboxLog);
+    dispatcher.bind(rpc::sandboxDefine, [&sandboxes](rpc::RunRequest request, Caller& caller) {
+        return unlessGivenUp(caller, sandboxes.define(convert<RunRequest>(std::move(request))));
+    });
+    dispatcher.bind(rpc::sandboxRelease, [&sandboxes](rpc::Id request, Caller&) -> Task<rpc::SandboxResult> {
+        SandboxResult result = co_await sandboxes.stopIfIdle(request.id);
+        co_return convert<rpc::SandboxResult>(std::move(result));
+    });
     dispatcher.bind(rpc::sandboxCreate, [&sandboxes](rpc::RunRequest request, Caller& caller) {
         return unlessGivenUp(caller, sandboxes.create(convert<RunRequest>(std::move(request))));
     });

@@ -301,6 +301,10 @@ void Command::resize(TerminalSize size) {
 }
 
 void Command::redraw() {
+    if (running_ && plan().process.stoppable) {
+        process_->stopped.reset();
+        signal(SIGCONT);
+    }
     if (running_) {
         console_->redraw();
     }

@@ -43,6 +43,7 @@ public:
     [[nodiscard]] DetachedStreams* detached() { return ran_ ? console_->detached() : nullptr; }
     /// Ends when a stoppable command has stopped, and not by `signal`. Returns how much output came before.
     Task<std::uint64_t> nextStop();
+    /// For a viewer that has just come. A command that stopped by itself goes on.
     void redraw();
     void signal(int number);
     void resize(TerminalSize size);

@@ -34,8 +34,9 @@ void DetachedStreams::take(std::size_t stream, std::string_view bytes) {
     remember(stream, bytes);
     for (Viewer* viewer : viewers_) {
         viewer->unsent.add(stream, bytes);
+        viewer->queued += bytes.size();
         while (viewer->unsent.bytes > maxUnsentBytes) {
-            viewer->unsent.takeOldest();
+            viewer->queued -= viewer->unsent.takeOldest().bytes.size();
         }
         viewer->arrived.set();
     }
@@ -86,8 +87,9 @@ std::string DetachedStreams::recent(std::size_t stream) const {
     return text;
 }
 
-Task<> DetachedStreams::serve(std::array<Fd, 3> ends) {
-    Viewer viewer{replay(), AsyncEvent(loop_)};
+Task<> DetachedStreams::serve(std::array<Fd, 3> ends, std::uint64_t& queued) {
+    Viewer viewer{replay(), AsyncEvent(loop_), queued};
+    queued = viewer.unsent.bytes - viewer.unsent.chunks.size() * sizeof(Backlog::Chunk);
     const auto leave = [this](Viewer* left) { viewers_.erase(left); };
     const std::unique_ptr<Viewer, decltype(leave)> presence(*viewers_.insert(&viewer).first, leave);
     std::array<AsyncFd, 2> outputs{AsyncFd(loop_, std::move(ends[1])), AsyncFd(loop_, std::move(ends[2]))};

@@ -24,7 +24,8 @@ public:
 
     /// Replays the recent output to a viewer, and goes on until the output has ended. It can be cancelled.
     /// `ends` are stdin's read end, which may be empty, and the write ends of stdout and stderr.
-    Task<> serve(std::array<Fd, 3> ends);
+    /// `queued` counts the bytes that the viewer is to get.
+    Task<> serve(std::array<Fd, 3> ends, std::uint64_t& queued);
     /// What a viewer would be shown first.
     [[nodiscard]] std::string recent(std::size_t stream) const;
 
@@ -46,6 +47,7 @@ private:
     struct Viewer {
         Backlog unsent;
         AsyncEvent arrived;
+        std::uint64_t& queued;
     };
 
     void remember(std::size_t stream, std::string_view bytes);

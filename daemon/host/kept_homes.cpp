@@ -14,12 +14,12 @@
 
 namespace sandboxd {
 
-std::vector<KeptHome> listKeptHomes(const HostPath& stateDirectory) {
+std::vector<KeptHome> listKeptHomes(const HostPath& stateDirectory, const std::optional<std::string>& only) {
     std::vector<KeptHome> homes;
     for (const std::string& name : files::namesIn(stateDirectory / keptHomesFolder)) {
         const HostPath path = stateDirectory / keptHomesFolder / name;
         const Fd folder(isId(name) ? ::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1);
-        if (!folder) {
+        if (!folder || only.value_or(name) != name) {
             continue;
         }
         KeptHome& home = homes.emplace_back(KeptHome{name, path / "files"});

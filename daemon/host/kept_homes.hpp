@@ -3,6 +3,7 @@
 #include "common/sys/path.hpp"
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 // The homes that `filesystem.home` keeps. Each is a folder that a sandbox locks, shared, while it has it mounted.
@@ -17,7 +18,7 @@ struct KeptHome {
     bool inUse = false;
 };
 
-std::vector<KeptHome> listKeptHomes(const HostPath& stateDirectory);
+std::vector<KeptHome> listKeptHomes(const HostPath& stateDirectory, const std::optional<std::string>& only);
 
 /// Throws if there is none of that name, or a sandbox uses it.
 void removeKeptHome(const HostPath& stateDirectory, const std::string& name);

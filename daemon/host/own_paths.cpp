@@ -59,14 +59,15 @@ OwnPaths findOwnPaths(const HostPath& socket, const HostPath& stateDirectory,
     unreachable.insert({socket, stateDirectory, user_paths::defaultStateDirectory(), user_paths::secrets()});
 
     std::set<HostPath> unchangeable(policyDirectories.begin(), policyDirectories.end());
-    unchangeable.insert({user_paths::configDirectory(), user_paths::policies(), user_paths::configHome() / "systemd",
-                         user_paths::configHome() / "systemd/user", user_paths::dataHome() / "systemd",
-                         installation::program("sandboxd"), installation::program("sandboxctl"),
-                         installation::helper("sandboxd-init").parent_path(), installation::policyCatalog(),
-                         installation::toolchainCatalog()});
+    unchangeable.insert({user_paths::configDirectory(), user_paths::policies(), user_paths::agents(),
+                         user_paths::configHome() / "systemd", user_paths::configHome() / "systemd/user",
+                         user_paths::dataHome() / "systemd", installation::program("sandboxd"),
+                         installation::program("sandboxctl"), installation::helper("sandboxd-init").parent_path(),
+                         installation::policyCatalog(), installation::toolchainCatalog(),
+                         installation::agentCatalog()});
     std::vector<HostPath> linkFarms = policyDirectories;
-    linkFarms.insert(linkFarms.end(),
-                     {user_paths::secrets(), user_paths::policies(), user_paths::configHome() / "systemd/user"});
+    linkFarms.insert(linkFarms.end(), {user_paths::secrets(), user_paths::policies(), user_paths::agents(),
+                                       user_paths::configHome() / "systemd/user"});
     const std::string mountInfo = readFile("/proc/self/mountinfo", maxMountInfoBytes);
     return {.home = user_paths::home(),
             .connectHelper = installation::helper("sandboxd-connect"),

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <tuple>
 
 namespace sandboxd {
 namespace {
@@ -91,6 +92,39 @@ SandboxDefinition defineSandbox(const PlannedJob& first) {
         }
     }
     return definition;
+}
+
+void requireSameFiles(const SandboxDefinition& present, const SandboxDefinition& next) {
+    const auto homeOf = [](const SandboxDefinition& definition) {
+        return policyFromText(definition.policy, "the policy of sandbox " + definition.name).filesystem.home;
+    };
+    const bool sameProject = present.request.caller.project == next.request.caller.project;
+    if (!sameProject || homeOf(present) != homeOf(next)) {
+        throw Error(fmt::format("there is a sandbox \"{}\" already, with another {}", present.name,
+                                sameProject ? "home" : "project"),
+                    "choose another --name, or remove it with: sandboxctl rm " + present.name);
+    }
+}
+
+bool grantsTheSame(const SandboxDefinition& left, const SandboxDefinition& right) {
+    const auto summaryOf = [](const SandboxDefinition& definition) {
+        const RunRequest& request = definition.request;
+        std::vector<std::string> lists;
+        lists.reserve(request.mounts.size() + request.publish.size() + request.publishAs.size());
+        for (const MountRequest& mount : request.mounts) {
+            lists.push_back(fmt::format("{} {}:{}", nameOf(mount.mode), mount.host.native(),
+                                        mount.inside.value_or(SandboxPath()).string()));
+        }
+        for (const std::uint16_t port : request.publish) {
+            lists.push_back(fmt::format("{0}:{0}", port));
+        }
+        for (const PortMapping port : request.publishAs) {
+            lists.push_back(fmt::format("{}:{}", port.host, port.inside));
+        }
+        return std::tuple(definition.policy, request.runtime, request.cwd, request.workdir, request.out,
+                          request.timeoutSeconds, lists);
+    };
+    return summaryOf(left) == summaryOf(right);
 }
 
 Job jobOf(const SandboxDefinition& definition, const CommandRequest& command) {

@@ -34,6 +34,12 @@ Job firstJobOf(const PolicyCatalog& catalog, RunRequest request);
 /// From the plan of its first start.
 SandboxDefinition defineSandbox(const PlannedJob& first);
 
+/// Throws Error unless `next` would find the files that `present` left: it has the same project and kept home.
+void requireSameFiles(const SandboxDefinition& present, const SandboxDefinition& next);
+
+/// Whether a command would meet the same sandbox under both, but for the caller's settings and variables.
+bool grantsTheSame(const SandboxDefinition& left, const SandboxDefinition& right);
+
 /// For a later start, whose secrets come from `command` or are stored ones. Blocks, and throws Error for one that is
 /// missing.
 Job jobOf(const SandboxDefinition& definition, const CommandRequest& command);

@@ -143,7 +143,11 @@ void DefinitionStore::add(const SandboxDefinition& definition) const {
         throw Error(file.native() + " holds a sandbox of that name, which could not be read",
                     "the daemon's log says why; choose another name");
     }
-    replaceFile(file, dumpJson(toJson(toStored(definition)), 2) + '\n');
+    replace(definition);
+}
+
+void DefinitionStore::replace(const SandboxDefinition& definition) const {
+    replaceFile(fileOf(definition.name), dumpJson(toJson(toStored(definition)), 2) + '\n');
 }
 
 void DefinitionStore::remove(const std::string& name) const {

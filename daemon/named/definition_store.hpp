@@ -13,6 +13,7 @@ public:
     [[nodiscard]] std::vector<SandboxDefinition> load() const;
     /// Throws if the name has a file already.
     void add(const SandboxDefinition& definition) const;
+    void replace(const SandboxDefinition& definition) const;
     void remove(const std::string& name) const;
     [[nodiscard]] HostPath logFile(const std::string& name) const { return directory_ / (name + ".log"); }
 

@@ -45,6 +45,10 @@ Task<> startInto(std::shared_ptr<Sandbox>& sandbox, NamedSandbox& named, Task<Pl
     sandbox = co_await named.start(std::move(planning));
 }
 
+Task<PlannedJob> alreadyPlanned(PlannedJob planned) {
+    co_return planned;
+}
+
 void tellOpeningNotices(const Sandbox& sandbox, Recorder& command) {
     for (const std::string& notice : sandbox.recorder().openingNotices()) {
         command.tell(notice);
@@ -168,6 +172,37 @@ Task<SandboxResult> SandboxRegistry::create(RunRequest request) {
     co_return SandboxResult{find(name)->info(), sandbox->recorder().openingNotices()};
 }
 
+Task<SandboxResult> SandboxRegistry::define(RunRequest request) {
+    if (!request.command.empty() || !knows(request.name.value_or(""))) {
+        co_return co_await create(std::move(request));
+    }
+    const std::shared_ptr<NamedSandbox> named = find(*request.name);
+    const AsyncMutex::Lock turn = co_await named->lock();
+    JobSource source = [catalog = context_.catalog, asked = sandboxRequest(std::move(request))] {
+        return firstJobOf(catalog, asked);
+    };
+    PlannedJob planned = co_await planJob(context_, std::move(source));
+    if (planned.plan.refusal || stopping_) {
+        throw Error(planned.plan.refusal.value_or(daemonIsStopping));
+    }
+    SandboxDefinition next = defineSandbox(planned);
+    next.created = named->definition().created;
+    requireSameFiles(named->definition(), next);
+
+    SandboxResult result;
+    if (named->commands().empty() || !grantsTheSame(named->definition(), next)) {
+        requireNoCommand(*named, "; until then it keeps the options that it was started with");
+        result.notices = co_await named->stop("stopped to be started anew", leavingGrace);
+        const std::shared_ptr<Sandbox> sandbox = co_await named->start(alreadyPlanned(std::move(planned)));
+        std::ranges::copy(sandbox->recorder().openingNotices(), std::back_inserter(result.notices));
+        named->define(next);
+        auto store = [&] { store_.replace(next); };
+        co_await context_.workers.run(store);
+    }
+    result.sandbox = named->info();
+    co_return result;
+}
+
 Task<std::shared_ptr<Sandbox>> SandboxRegistry::enterNew(RunRequest request, Recorder& command) {
     std::shared_ptr<Sandbox> sandbox = co_await createAndStart(std::move(request));
     tellOpeningNotices(*sandbox, command);
@@ -225,6 +260,17 @@ Task<SandboxResult> SandboxRegistry::stop(std::string name, bool grace) {
     const AsyncMutex::Lock turn = co_await named->lock();
     std::vector<std::string> notices = co_await named->stop(reason, patience);
     co_return SandboxResult{named->info(), std::move(notices)};
+}
+
+Task<SandboxResult> SandboxRegistry::stopIfIdle(std::string name) {
+    const std::shared_ptr<NamedSandbox> named = find(name);
+    const AsyncMutex::Lock turn = co_await named->lock();
+    SandboxResult result;
+    if (named->commands().empty()) {
+        result.notices = co_await named->stop("stopped on request", leavingGrace);
+    }
+    result.sandbox = named->info();
+    co_return result;
 }
 
 Task<std::vector<std::string>> SandboxRegistry::bringToRest(std::string name) {

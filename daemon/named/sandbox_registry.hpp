@@ -25,6 +25,9 @@ public:
 
     /// Creates and starts one. If that fails or is cancelled, nothing of it is left.
     Task<SandboxResult> create(RunRequest request);
+    /// Creates one, or starts it anew as the request says, with the files that it has. While a command runs in it, the
+    /// request has to be what it runs under already.
+    Task<SandboxResult> define(RunRequest request);
     /// Creates one, and runs the request's command in it. A failure to create it is the command's refusal.
     std::shared_ptr<Command> beginInNew(RunRequest request);
     /// Starts the sandbox too, if it is stopped.
@@ -33,6 +36,8 @@ public:
 
     /// Without `grace`, its processes get no SIGTERM first.
     Task<SandboxResult> stop(std::string name, bool grace);
+    /// Leaves it running while a command runs in it.
+    Task<SandboxResult> stopIfIdle(std::string name);
     /// Stops it, so that its files can be read. It refuses while a command runs. Returns notices.
     Task<std::vector<std::string>> bringToRest(std::string name);
     Task<SandboxResult> fork(std::string name, std::string newName);

@@ -178,6 +178,10 @@ void describeCallersShare(const Plan& plan, std::vector<std::string>& lines) {
     if (plan.keptHome) {
         lines.push_back(fmt::format("home: \"{}\", kept between runs", plan.keptHome->filename().native()));
     }
+    if (const auto& login = plan.policy.filesystem.login) {
+        lines.push_back(fmt::format("login: ~/{}, readable inside and shared through the home \"{}\"",
+                                    fmt::join(login->files, ", ~/"), login->home));
+    }
     if (plan.policy.process.callerSettings) {
         lines.push_back(fmt::format("the caller's settings: umask {:04o}, user name, locale, time zone, terminal, git",
                                     plan.process.umask));

@@ -21,8 +21,8 @@ void applyStreams(ProcessSpec& process, const Policy& policy, const CommandReque
     if (request.detach && !request.pipes.empty()) {
         throw Error("a detached command cannot keep a pipe of its caller's, such as <(...)", "use a file");
     }
-    if ((process.stoppable || !request.pipes.empty()) && (request.detach || request.io != Io::Descriptors)) {
-        throw Error(R"("pipes" and a stoppable terminal need "io": "descriptors", and no "detach")");
+    if ((process.stoppable || !request.pipes.empty()) && request.io != Io::Descriptors) {
+        throw Error(R"("pipes" and a stoppable terminal need "io": "descriptors")");
     }
     if (request.pipes.size() > maxPipes) {
         throw Error(fmt::format("a command can have at most {} further pipes", maxPipes), "use files");

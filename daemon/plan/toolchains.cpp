@@ -136,6 +136,11 @@ void takeCallersToolchains(PlanBuilder& builder, const ToolchainCatalog& catalog
 } // namespace
 
 void planToolchains(PlanBuilder& builder) {
+    const std::map<std::string, std::string>& homeFiles = builder.policy.filesystem.homeFiles;
+    if (!homeFiles.empty() && !scratchHome(builder)) {
+        builder.notice("filesystem.homeFiles are left out, since the home is not the sandbox's own");
+    }
+    furnishHome(builder, homeFiles);
     const ToolchainCatalog* catalog = builder.job.toolchains.get();
     if (catalog == nullptr) {
         return;

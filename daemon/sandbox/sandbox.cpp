@@ -9,12 +9,14 @@
 #include "daemon/seccomp/denials.hpp"
 
 #include <fmt/format.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 namespace sandboxd {
 namespace {
 
 constexpr auto deathLimit = std::chrono::seconds(30);
+constexpr auto loginCheck = std::chrono::seconds(1);
 constexpr auto lastOutputLimit = std::chrono::seconds(1);
 constexpr std::size_t maxBackgroundStreams = 256;
 
@@ -48,6 +50,10 @@ Task<> Sandbox::start() {
     }
     co_await acquireJail();
     guards_.spawn(jail_->keepCovered());
+    if (login_) {
+        co_await exchangeLogin();
+        guards_.spawn(keepLoginShared());
+    }
     for (const std::uint32_t overlay : jail_->mountedOverlays()) {
         HostEdits& edits = hostEdits_.emplace_back(context_, *jail_, overlay, workspace_);
         guards_.spawn(edits.follow(context_.hostWatcher, [this](std::string notice) {
@@ -89,6 +95,9 @@ Task<WorkspaceMount> Sandbox::prepareStorage(JailSpec& spec) {
     const Workers::StoppableJob prepare = [&, runId = recorder_->record().runId](const std::stop_token& stop) {
         if (plan.keptHome) {
             keptHome_ = holdKeptHome(*plan.keptHome);
+            if (plan.policy.filesystem.login) {
+                login_.emplace(*plan.policy.filesystem.login, *plan.keptHome);
+            }
         }
         if (needsWorkspace(plan)) {
             workspace_ = takeWorkspace(context_.changes, planned_->job.request, plan, runId, stop);
@@ -138,6 +147,36 @@ Task<> Sandbox::watchDisk() {
     });
     const RunRequest& request = planned_->job.request;
     return diskWatch_->start(request.name || request.continue_);
+}
+
+Task<> Sandbox::exchangeLogin() {
+    auto exchange = [this] { return login_->exchange(); };
+    const std::vector<std::string> notices = co_await context_.workers.run(exchange);
+    for (const std::string& notice : notices) {
+        recorder_->tell(notice);
+    }
+}
+
+// A token that is refreshed in one home makes the old one useless in the others, so this cannot wait for the end.
+Task<> Sandbox::keepLoginShared() {
+    while (true) {
+        co_await sleepFor(loginCheck);
+        co_await exchangeLogin();
+    }
+}
+
+Task<> Sandbox::releaseHome() {
+    if (login_) {
+        co_await exchangeLogin();
+        auto withdraw = [this] {
+            if (::flock(keptHome_.get(), LOCK_EX | LOCK_NB) == 0) {
+                login_->withdraw();
+            }
+        };
+        co_await context_.workers.run(withdraw);
+    }
+    login_.reset();
+    keptHome_.reset();
 }
 
 Task<> Sandbox::catchUpWithHost() {
@@ -337,7 +376,7 @@ Task<std::vector<std::string>> Sandbox::stop() {
     }
     const std::vector<std::string> more = co_await collect(dead);
     failures.insert(failures.end(), more.begin(), more.end());
-    keptHome_.reset();
+    co_await releaseHome();
     co_return failures;
 }
 

@@ -3,6 +3,7 @@
 #include "daemon/loop/async_mutex.hpp"
 #include "daemon/overlay/host_edits.hpp"
 #include "daemon/sandbox/disk_watch.hpp"
+#include "daemon/sandbox/login_files.hpp"
 #include "daemon/sandbox/output_collector.hpp"
 #include "daemon/sandbox/planned_job.hpp"
 #include "daemon/sandbox/sandbox_network.hpp"
@@ -83,6 +84,9 @@ private:
     void beginAsking();
     void noteAnswer(evidence::NetworkAnswer answer);
     Task<> watchDisk();
+    Task<> exchangeLogin();
+    Task<> keepLoginShared();
+    Task<> releaseHome();
     Task<> beforeRename(seccomp::RenameCall call);
     Task<bool> killProcesses();
     void noteUsage();
@@ -98,6 +102,7 @@ private:
 
     std::shared_ptr<files::Workspace> workspace_;
     Fd keptHome_;
+    std::optional<LoginFiles> login_;
     std::shared_ptr<Jail> jail_;
     OutputCollector collector_;
     AsyncMutex collecting_;

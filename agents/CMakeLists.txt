@@ -1,0 +1,1 @@
+sandboxd_data(agent_catalog agents *.yaml)

@@ -1,0 +1,30 @@
+# yaml-language-server: $schema=../schemas/agent.schema.json
+description: Gemini CLI
+program: gemini
+install: npm install -g @google/gemini-cli
+yolo: [--yolo]
+environment:
+  # Its own sandbox is a container, which cannot start in ours. The variable beats a project's settings.
+  GEMINI_SANDBOX: "false"
+homeFiles:
+  # Gemini fills in the variable, which is set below. No update check or telemetry, each of which would be a question.
+  .gemini/settings.json: |
+    {
+      "security": {"auth": {"selectedType": "${GEMINI_DEFAULT_AUTH_TYPE}"}},
+      "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
+      "privacy": {"usageStatisticsEnabled": false}
+    }
+instructions: [.gemini/GEMINI.md, .gemini/commands]
+apis:
+  - secret: GEMINI_API_KEY
+    url: https://generativelanguage.googleapis.com
+    header: "x-goog-api-key: {}"
+    urlVariable: GOOGLE_GEMINI_BASE_URL
+    environment: {GEMINI_DEFAULT_AUTH_TYPE: gemini-api-key}
+# With NO_BROWSER it prints a URL, and takes the code that the browser shows.
+login:
+  files: [.gemini/oauth_creds.json, .gemini/google_accounts.json]
+  # Such a file names a program, a file or a URL to get the token from.
+  exceptWith: [credential_source]
+  hosts: ["oauth2.googleapis.com:443", "www.googleapis.com:443", "cloudcode-pa.googleapis.com:443"]
+  environment: {GEMINI_DEFAULT_AUTH_TYPE: oauth-personal, NO_BROWSER: "true"}

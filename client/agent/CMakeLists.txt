@@ -1,0 +1,1 @@
+sandboxd_library(client_agent PUBLIC client_review common_evidence common_policy)

@@ -1,0 +1,327 @@
+// `agent` is sandbox.define, a detached command and attach, from a profile.
+
+#include "client/agent/agent_request.hpp"
+#include "client/agent/api_choice.hpp"
+#include "client/agent/program_search.hpp"
+#include "client/commands/calls.hpp"
+#include "client/commands/evidence_file.hpp"
+#include "client/commands/plan.hpp"
+#include "client/commands/run.hpp"
+#include "client/commands/run_options.hpp"
+#include "client/commands/table.hpp"
+#include "client/output/table.hpp"
+#include "client/review/question.hpp"
+#include "client/streams/detach_key.hpp"
+#include "client/streams/terminal.hpp"
+#include "common/rpc/home_methods.hpp"
+#include "common/rpc/sandbox_methods.hpp"
+#include "common/sys/user_paths.hpp"
+#include "common/text/text.hpp"
+
+#include <algorithm>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <netinet/in.h>
+#include <sys/socket.h>
+
+namespace sandboxd::client {
+namespace {
+
+constexpr const char* agentPolicy = "agent";
+
+/// The daemon decides what the project is, and the plan shows it: the deepest mount that holds the current directory.
+std::optional<HostPath> projectIn(const rpc::PlanResult& plan, const std::optional<HostPath>& cwd) {
+    std::optional<HostPath> project;
+    for (const rpc::PlannedMount& mount : plan.mounts) {
+        if (cwd && mount.host == mount.inside.string() && isWithin(cwd->native(), mount.host->native())) {
+            project = mount.host;
+        }
+    }
+    return project;
+}
+
+rpc::PlanResult barePlan(Connection& daemon, const rpc::RunRequest& typed) {
+    rpc::RunRequest request;
+    request.policy = typed.policy.value_or(agentPolicy);
+    request.cwd = typed.cwd;
+    request.set = typed.set;
+    request.runtime = typed.runtime;
+    request.callerEnvironment = typed.callerEnvironment;
+    request.name = "agent"; // so that it needs no command
+    return call(daemon, rpc::plan, request);
+}
+
+HostPath requireProject(Connection& daemon, const rpc::RunRequest& typed) {
+    const rpc::PlanResult plan = barePlan(daemon, typed);
+    const std::optional<HostPath> project = projectIn(plan, typed.cwd);
+    if (!project) {
+        throw plan.refusal ? Error(*plan.refusal)
+                           : Error(fmt::format("an agent works on a project, and under policy \"{}\" this directory is "
+                                               "none",
+                                               plan.policy),
+                                   "change to a project's directory, which cannot be your home or one above it");
+    }
+    const HostPath config = user_paths::configHome().lexically_normal();
+    if (config != user_paths::home() / ".config" && isWithin(config.native(), project->native())) {
+        throw Error("XDG_CONFIG_HOME lies in the project, which could so choose the profile and where your key goes",
+                    "unset it");
+    }
+    return *project;
+}
+
+HostPath requireProgram(const AgentProfile& profile, const HostPath& project, std::vector<std::string>& notices) {
+    const ProgramSearch search = findOutsideProject(profile.program, project);
+    if (!search.found) {
+        throw Error(search.passedOver ? fmt::format("{} is not taken, since the project could have put it there",
+                                                    search.passedOver->native())
+                                      : profile.program + " is not on your PATH",
+                    profile.install.empty() ? "install it outside the project" : "install it with: " + profile.install);
+    }
+    if (search.passedOver) {
+        notices.push_back(fmt::format("{} runs in place of {}, which the project could have put there",
+                                      search.found->native(), search.passedOver->native()));
+    }
+    return *search.found;
+}
+
+bool hasLogin(Connection& daemon, const AgentProfile& profile) {
+    return profile.login && std::ranges::any_of(call(daemon, rpc::homeList, {profile.login->shared.home}).homes,
+                                                [](const rpc::HomeInfo& home) { return home.bytes != 0; });
+}
+
+bool isPortFree(std::uint16_t port) {
+    const Fd socket(checked(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "open a socket"));
+    const int reuse = 1;
+    ::setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &reuse, sizeof(reuse));
+    const sockaddr_in address{.sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    return ::bind(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof(address)) == 0;
+}
+
+/// Only one sandbox can have a port, so only one that has yet to log in gets it.
+void prepareLogin(Connection& daemon, const AgentProfile& profile, const Arguments& arguments, rpc::RunRequest& request,
+                  std::vector<std::string>& notices) {
+    if (!arguments.has("login") && hasLogin(daemon, profile)) {
+        return;
+    }
+    notices.push_back(fmt::format("{} has no key here, so it needs a login. It can read a login's token, unlike a key",
+                                  profile.name));
+    const std::vector<rpc::SandboxInfo> sandboxes = call(daemon, rpc::sandboxList).sandboxes;
+    const auto own = std::ranges::find(sandboxes, *request.name, &rpc::SandboxInfo::name);
+    for (const std::uint16_t port : profile.login->ports) {
+        if (isPortFree(port) || (own != sandboxes.end() && std::ranges::count(own->ports, port) != 0)) {
+            request.publish.push_back(port);
+        } else {
+            notices.push_back(fmt::format("port {} is in use, so a browser cannot finish a login here", port));
+        }
+    }
+}
+
+/// The agent that an earlier call left running in the sandbox, if this call is to join it.
+std::optional<std::string> runningAgent(Connection& daemon, const std::string& sandbox, const HostPath& project,
+                                        const AgentProfile& profile, const Arguments& arguments) {
+    const rpc::StatusResult status = call(daemon, rpc::daemonStatus);
+    const auto box = std::ranges::find(status.sandboxes, sandbox, &rpc::SandboxInfo::name);
+    const auto run = std::ranges::find_if(status.runs, [&](const rpc::RunInfo& info) {
+        const auto isProgram = [&](const std::string& word) { return word.ends_with('/' + profile.program); };
+        return info.sandbox == sandbox && info.detached && info.state != "ending" &&
+               std::ranges::any_of(info.command, isProgram);
+    });
+    if (box == status.sandboxes.end() || box->directory != project || run == status.runs.end()) {
+        return std::nullopt;
+    }
+    const std::vector<std::string>& typed = arguments.trailing();
+    if (typed.size() > run->command.size() || !std::equal(typed.rbegin(), typed.rend(), run->command.rbegin())) {
+        throw Error(fmt::format("{} is running in {} already, with other arguments", profile.name, sandbox),
+                    "leave them out to attach to it, or start another with --name");
+    }
+    return run->runId;
+}
+
+/// Frees its ports, fills --out, and says what is pending.
+void releaseSandbox(const std::string& sandbox, const Arguments& arguments) {
+    try {
+        Connection daemon = daemonOf(arguments);
+        sayNotices(call(daemon, rpc::sandboxRelease, {sandbox}).notices, arguments);
+    } catch (const CallFailed&) {
+        return; // it was removed meanwhile, which ended the agent
+    }
+}
+
+int joinAgent(Connection& daemon, const std::string& runId, const std::string& sandbox, const Arguments& arguments) {
+    const rpc::AttachRequest request{runId, rpc::Io::Descriptors};
+    return follow(daemon, rpc::attach.name, toJson(request), arguments, [&] { releaseSandbox(sandbox, arguments); })
+        .exitCode;
+}
+
+int launchAgent(Connection& daemon, rpc::RunRequest request, bool detached, const Arguments& arguments) {
+    rpc::ExecRequest command;
+    static_cast<rpc::CommandRequest&>(command) = request;
+    command.id = *request.name;
+    command.workdir.reset();
+    request.command.clear();
+    const rpc::SandboxResult made = call(daemon, rpc::sandboxDefine, request);
+    sayNotices(made.notices, arguments);
+    if (!detached) {
+        return follow(daemon, rpc::exec.name, toJson(command), arguments,
+                      [&] { releaseSandbox(command.id, arguments); })
+            .exitCode;
+    }
+    command.detach = true;
+    command.mergeOutput = false;
+    command.terminal = terminalRequest();
+    command.terminal->stoppable = true;
+    if (arguments.has("detach")) {
+        return startDetached(daemon, rpc::exec.name, toJson(command), arguments);
+    }
+    sayNotices({fmt::format("{} runs in {}. {} detaches. If the terminal rings, a host waits for your answer: "
+                            "sandboxctl egress watch",
+                            arguments.required("NAME"), command.id, arguments.value("detach-key").value_or("Ctrl-\\"))},
+               arguments);
+    const rpc::RunResult started = call(daemon, rpc::exec, command);
+    if (!started.detached) {
+        std::ranges::for_each(started.errors, sayError);
+        releaseSandbox(command.id, arguments);
+        return started.exitCode;
+    }
+    return joinAgent(daemon, started.runId, command.id, arguments);
+}
+
+/// Before anything starts, since attach would find out too late.
+void checkAgentOptions(const AgentProfile& profile, const Arguments& arguments) {
+    if (arguments.has("yolo") && profile.yolo.empty()) {
+        throw UsageError(profile.name + " has no flag for --yolo", "add `yolo` to " + profile.file.native());
+    }
+    if (arguments.has("login") && !profile.login) {
+        throw UsageError(profile.name + " has no login", "add `login` to " + profile.file.native());
+    }
+    if (arguments.has("login") && (arguments.has("key") || arguments.has("base-url"))) {
+        throw UsageError("--login uses no key, so it goes with neither --key nor --base-url");
+    }
+    if (const auto key = arguments.value("detach-key")) {
+        const DetachKey valid(*key);
+    }
+    if (const auto path = arguments.value("evidence")) {
+        const EvidenceFile writable(*path);
+    }
+}
+
+int startAgent(const Arguments& arguments) {
+    const AgentProfile profile = loadAgentProfile(arguments.required("NAME"));
+    checkAgentOptions(profile, arguments);
+    Connection daemon = daemonOf(arguments);
+    rpc::RunRequest request = runRequestFrom(arguments);
+    request.policy = request.policy.value_or(agentPolicy);
+    AgentStart start{.project = requireProject(daemon, request),
+                     .yolo = arguments.has("yolo"),
+                     .inPlace = arguments.has("in-place")};
+    const bool dryRun = arguments.has("plan");
+    const bool attaches = canAsk() && !arguments.json() && !arguments.has("detach") && !dryRun;
+    const std::string sandbox = agentSandboxName(profile, start, request);
+    if (const auto runId = attaches ? runningAgent(daemon, sandbox, start.project, profile, arguments) : std::nullopt) {
+        sayNotices({fmt::format("attaching to {} in {}, which keeps the options that it was started with", profile.name,
+                                sandbox)},
+                   arguments);
+        return joinAgent(daemon, *runId, sandbox, arguments);
+    }
+
+    std::vector<std::string> notices;
+    start.program = requireProgram(profile, start.project, notices);
+    start.apis = chooseApis(
+        profile, {arguments.value("key"), arguments.value("base-url"), arguments.has("login"), dryRun}, notices);
+    request = agentRequest(profile, start, std::move(request));
+    if (start.apis.empty() && profile.login) {
+        prepareLogin(daemon, profile, arguments, request, notices);
+    }
+    sayNotices(notices, arguments);
+    return dryRun ? reportPlan(request, arguments)
+                  : launchAgent(daemon, std::move(request), attaches || arguments.has("detach"), arguments);
+}
+
+struct AgentListing {
+    std::string name;
+    std::optional<std::string> description;
+    std::optional<HostPath> profile;
+    std::optional<HostPath> program;
+    std::optional<std::string> install;
+    std::vector<std::string> keys;
+    bool loggedIn = false;
+    std::optional<std::string> error;
+};
+BOOST_DESCRIBE_STRUCT(AgentListing, (), (name, description, profile, program, install, keys, loggedIn, error))
+
+AgentListing listingOf(Connection& daemon, const std::string& name, const std::optional<HostPath>& project) {
+    try {
+        const AgentProfile profile = loadAgentProfile(name);
+        AgentListing listing{name, profile.description, profile.file,
+                             findOutsideProject(profile.program, project).found, profile.install};
+        for (const AgentApi& api : apisWithKeys(profile)) {
+            listing.keys.push_back(api.credential.secret);
+        }
+        listing.loggedIn = hasLogin(daemon, profile);
+        return listing;
+    } catch (const Error& error) {
+        return {.name = name, .error = error.what()};
+    }
+}
+
+int listAgents(const Arguments& arguments) {
+    if (!arguments.trailing().empty()) {
+        throw UsageError("list takes no arguments");
+    }
+    Connection daemon = daemonOf(arguments);
+    const rpc::RunRequest typed = runRequestFrom(arguments);
+    const std::optional<HostPath> project = projectIn(barePlan(daemon, typed), typed.cwd);
+    std::vector<AgentListing> agents;
+    Table table({"AGENT", "PROGRAM", "KEY", "LOGIN"});
+    for (const std::string& name : agentNames()) {
+        const AgentListing& agent = agents.emplace_back(listingOf(daemon, name, project));
+        if (agent.error) {
+            sayError(*agent.error);
+            continue;
+        }
+        table.add({name, agent.program ? Cell(agent.program->native()) : Cell("not installed", Tone::Faint),
+                   agent.keys.empty() ? Cell("none", Tone::Faint) : Cell(fmt::to_string(fmt::join(agent.keys, ", "))),
+                   agent.loggedIn ? Cell("kept") : Cell("none", Tone::Faint)});
+    }
+    if (arguments.json()) {
+        printJson({{"agents", toJson(agents)}});
+    } else {
+        table.print();
+    }
+    return std::ranges::any_of(agents, [](const AgentListing& agent) { return agent.error.has_value(); }) ? 1 : 0;
+}
+
+} // namespace
+
+Command agentCommand() {
+    std::vector<Option> options{
+        {.name = "in-place", .help = "Let it write to the project itself, with no review"},
+        {.name = "yolo", .help = "Pass the agent's own flag for skipping permission prompts"},
+        {.name = "base-url", .value = "URL", .help = "Send the key here, in place of the agent's usual host"},
+        {.name = "key", .value = "VARIABLE", .help = "Use only the key in this variable"},
+        {.name = "login", .help = "Use a subscription login, even if a key is set"},
+        {.name = "plan", .help = "Show what would apply, and start nothing"},
+        detachKeyOption()};
+    std::ranges::copy_if(runOptions(), std::back_inserter(options),
+                         [](const Option& option) { return option.name != "workload" && option.name != "continue"; });
+    std::ranges::find(options, "name", &Option::name)->help = "Name its sandbox, so that several work side by side";
+    return {.name = "agent",
+            .summary = "Run a coding agent on this project, or list the agents",
+            .details = "The agent works on an overlay of the project under the policy \"agent\", with a home that is "
+                       "kept for it and this project. Its API key stays outside. It goes on when the terminal is "
+                       "closed, and the same command attaches again. With no terminal it runs as typed, in the "
+                       "foreground. \"agent list\" shows which agents are installed, and which keys were found. "
+                       "The words after -- are the agent's arguments.",
+            .options = std::move(options),
+            .operands = {{.name = "NAME",
+                          .help = "claude, codex, gemini, opencode, a profile of your own, or list",
+                          .completes = Completes::Agent}},
+            .trailing = "[-- ARG...]",
+            .handler =
+                [](const Arguments& arguments) {
+                    return arguments.required("NAME") == "list" ? listAgents(arguments) : startAgent(arguments);
+                },
+            .exitsAsWorkload = true};
+}
+
+} // namespace sandboxd::client
