@@ -1,8 +1,10 @@
 #include "client/commands/evidence_verify.hpp"
 
+#include "client/batch/batch_verify.hpp"
 #include "client/commands/calls.hpp"
-#include "client/output/blocking_write.hpp"
+#include "client/output/progress_report.hpp"
 #include "client/output/wording.hpp"
+#include "common/evidence/entry_reader.hpp"
 #include "common/evidence/export_file.hpp"
 #include "common/rpc/evidence_methods.hpp"
 #include "common/sys/file.hpp"
@@ -15,31 +17,80 @@
 namespace sandboxd::client {
 namespace {
 
-/// On stderr, once a check has taken a while: one line that is rewritten on a terminal, and a line each time elsewhere.
-class VerifyProgress {
-public:
-    VerifyProgress() = default;
-    VerifyProgress(const VerifyProgress&) = delete;
-    VerifyProgress& operator=(const VerifyProgress&) = delete;
-    ~VerifyProgress() { (void)writeBlocking(STDERR_FILENO, terminal_ && shown_ ? "\r\x1b[K" : ""); }
+constexpr std::size_t maxFaultsInJson = 10'000;
 
-    void show(std::uint64_t checked, std::optional<std::uint64_t> total = std::nullopt) {
-        const auto now = std::chrono::steady_clock::now();
-        if (now - last_ < std::chrono::milliseconds(terminal_ ? 200 : 1000)) {
-            return;
-        }
-        last_ = now;
-        shown_ = true;
-        (void)writeBlocking(STDERR_FILENO,
-                            fmt::format("sandboxctl: checked {}{} records{}", checked,
-                                        total ? fmt::format(" of {}", *total) : "", terminal_ ? '\r' : '\n'));
+void showChecked(ProgressReport& progress, std::uint64_t checked, std::optional<std::uint64_t> total = std::nullopt) {
+    if (progress.isDue()) {
+        progress.show(fmt::format("checked {}{} records", checked, total ? fmt::format(" of {}", *total) : ""));
     }
+}
 
-private:
-    bool terminal_ = ::isatty(STDERR_FILENO) != 0;
-    bool shown_ = false;
-    std::chrono::steady_clock::time_point last_ = std::chrono::steady_clock::now();
-};
+std::set<std::string> trustedKeys(const Arguments& arguments) {
+    std::set<std::string> keys;
+    const auto add = [&](std::string_view text, const std::string& place) {
+        const auto key = evidence::parseKey(text);
+        if (!key) {
+            throw Error(place + "the key must be 64 hexadecimal digits",
+                        "it is `publicKey` in: sandboxctl evidence head");
+        }
+        keys.insert(*key);
+    };
+    for (const std::string& text : arguments.values("key")) {
+        add(text, "");
+    }
+    if (const auto path = arguments.value("keys")) {
+        const Fd file = openFile(*path, O_RDONLY);
+        evidence::EntryReader reader(file.get(), *path, 64 << 10);
+        while (const auto line = reader.next()) {
+            if (const std::string text = line->substr(0, line->find('#'));
+                text.find_first_not_of(" \t") != std::string::npos) {
+                add(text, reader.place() + ": ");
+            }
+        }
+        if (keys.empty()) { // which would mean that any key will do
+            throw Error(*path + " holds no key", "write one a line");
+        }
+    }
+    return keys;
+}
+
+int verifyBatchDirectory(const Arguments& arguments) {
+    if (arguments.has("head") || arguments.has("record")) {
+        throw UsageError("a batch's directory is checked without --head and --record");
+    }
+    ProgressReport progress(std::chrono::seconds(1));
+    std::vector<BatchFault> faults;
+    const auto onFault = [&](const BatchFault& fault) {
+        if (!arguments.json()) {
+            progress.erase();
+            printLine("FAILED: " + fault.message, Tone::Bad);
+        } else if (faults.size() < maxFaultsInJson) {
+            faults.push_back(fault);
+        }
+    };
+    const BatchReport batch = verifyBatch(
+        {.directory = arguments.required("FILE"),
+         .trustedKeys = trustedKeys(arguments),
+         .onFault = onFault,
+         .progress = [&](std::uint64_t checked, std::uint64_t total) { showChecked(progress, checked, total); }});
+    progress.erase();
+    if (arguments.json()) {
+        Json json = toJson(batch);
+        json["faults"] = toJson(faults);
+        printJson(json);
+        return batch.ok ? 0 : 1;
+    }
+    if (batch.ok) {
+        printLine(fmt::format("ok: {}, each with one signed result", counted(batch.jobs, "job")), Tone::Good);
+    } else {
+        printLine(fmt::format("{} of {} verified", batch.verified, counted(batch.jobs, "job")));
+    }
+    for (const auto& [key, results] : batch.publicKeys) {
+        printLine(fmt::format("{} signed {}", key, counted(results, "result")));
+    }
+    std::ranges::for_each(batch.notices, say);
+    return batch.ok ? 0 : 1;
+}
 
 evidence::ChainReport checkChain(const Arguments& arguments) {
     const auto path = arguments.value("FILE");
@@ -47,15 +98,20 @@ evidence::ChainReport checkChain(const Arguments& arguments) {
     if (arguments.has("record") && (!path || headFile)) {
         throw UsageError("--record needs a FILE, and cannot be held against a head");
     }
-    const evidence::TrustAnchors anchors{
-        .key = arguments.value("key"), .head = headFile ? std::optional(readFile(*headFile, 64 << 10)) : std::nullopt};
-    VerifyProgress progress;
+    const std::set<std::string> keys = trustedKeys(arguments);
+    if (keys.size() > 1) {
+        throw UsageError("a ledger has one key, and several were given", "only a batch's directory can have more");
+    }
+    const evidence::TrustAnchors anchors{.key = keys.empty() ? std::nullopt : std::optional(*keys.begin()),
+                                         .head =
+                                             headFile ? std::optional(readFile(*headFile, 64 << 10)) : std::nullopt};
+    ProgressReport progress(std::chrono::seconds(1));
     if (!path) {
         Connection daemon = daemonOf(arguments);
         return call(daemon, rpc::evidenceVerify, {.key = anchors.key, .head = anchors.head, .progress = true},
                     [&](const Message& message) {
                         const auto [checked, total] = fromJson<rpc::EvidenceProgress>(message.body);
-                        progress.show(checked, total);
+                        showChecked(progress, checked, total);
                     });
     }
     const Fd file = *path == "-" ? duplicate(STDIN_FILENO) : openFile(*path, O_RDONLY);
@@ -63,10 +119,15 @@ evidence::ChainReport checkChain(const Arguments& arguments) {
     if (arguments.has("record")) {
         return evidence::verifyRecord(readAll(file.get(), name, evidence::maxExportEntryBytes), anchors.key);
     }
-    return evidence::verifyExport(file.get(), name, anchors, [&](std::uint64_t checked) { progress.show(checked); });
+    return evidence::verifyExport(file.get(), name, anchors,
+                                  [&](std::uint64_t checked) { showChecked(progress, checked); });
 }
 
 int verifyEvidence(const Arguments& arguments) {
+    std::error_code ignored; // opening it names the cause
+    if (const auto path = arguments.value("FILE"); path && *path != "-" && is_directory(HostPath(*path), ignored)) {
+        return verifyBatchDirectory(arguments);
+    }
     const evidence::ChainReport chain = checkChain(arguments);
     if (arguments.json()) {
         printJson(toJson(chain));
@@ -90,18 +151,28 @@ int verifyEvidence(const Arguments& arguments) {
 
 Command evidenceVerifyCommand() {
     return {.name = "verify",
-            .summary = "Check the ledger, or an export of it",
+            .summary = "Check the ledger, an export of it, or a batch",
             .details =
                 "Names the first record that was changed, dropped or moved, and then exits with 1. A FILE is checked "
-                "without a daemon. Only a head shows that the newest records were cut off.",
-            .options = {{.name = "key", .value = "HEX", .help = "The public key that must have signed"},
+                "without a daemon. Only a head shows that the newest records were cut off. For the --out directory of "
+                "a batch, it names each job that is missing, doubled or altered.",
+            .options = {{.name = "key",
+                         .value = "HEX",
+                         .help = "The public key that must have signed; for a batch, one of several",
+                         .repeats = true},
+                        {.name = "keys",
+                         .value = "FILE",
+                         .help = "The same, from a file with one key a line",
+                         .completes = Completes::File},
                         {.name = "head",
                          .value = "FILE",
                          .help = "What \"evidence head\" printed earlier",
                          .completes = Completes::File},
                         {.name = "record", .help = "FILE is one record, as \"run --evidence\" writes it"}},
-            .operands =
-                {{.name = "FILE", .help = "An export, or - for stdin", .optional = true, .completes = Completes::File}},
+            .operands = {{.name = "FILE",
+                          .help = "An export, - for stdin, or a batch's directory",
+                          .optional = true,
+                          .completes = Completes::File}},
             .handler = verifyEvidence};
 }
 

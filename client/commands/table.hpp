@@ -20,6 +20,7 @@ Command removeCommand();
 Command forkCommand();
 Command copyCommand();
 Command logsCommand();
+Command batchCommand();
 Command planCommand();
 Command killCommand();
 Command serviceCommand();

@@ -4,8 +4,12 @@
 #include <boost/mp11/algorithm.hpp>
 #include <concepts>
 #include <string>
+#include <string_view>
 
 namespace sandboxd::evidence {
+
+/// What stands in a record in place of a secret.
+inline constexpr std::string_view redactionMark = "[redacted]";
 
 /// Calls `visit(std::string&)` for each text in a record or a part of one, so that a new field is never missed.
 template <typename T, typename Visit>

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "common/evidence/record.hpp"
+#include "common/evidence/record_text.hpp"
 #include "common/text/secret.hpp"
 
 #include <cstddef>
@@ -10,8 +11,6 @@
 #include <vector>
 
 namespace sandboxd::evidence {
-
-inline constexpr std::string_view redactionMark = "[redacted]";
 
 /// Blanks the exact bytes of secrets in what we store. Secrets that overlap become one mark.
 /// Its copies share one list, so a secret that is added later is blanked in every stream that is open.

@@ -12,6 +12,7 @@ import tempfile
 from pathlib import Path
 
 import applying
+import batches
 import idle
 import ledger
 import overshoot
@@ -27,6 +28,7 @@ PARTS = {"start": starts.single, "previous": starts.previous,
          "bulk": relays.bulk, "requests": relays.requests, "idle": idle.memory, "scale": idle.scale,
          "ledger": ledger.growth, "overshoot": overshoot.on_disk, "rename": renames.in_overlay,
          "read-tls": read_tls.through_rules,
+         "verify": ledger.verify, "jobs": batches.against_bubblewrap, "jobs-client": batches.client_cost,
          "patch": patches.against_git,
          "apply": applying.against_cp, "changes-memory": applying.memory}
 

@@ -1,0 +1,111 @@
+#include "client/batch/batch_run.hpp"
+#include "client/commands/calls.hpp"
+#include "client/commands/run_options.hpp"
+#include "client/commands/table.hpp"
+#include "client/output/wording.hpp"
+#include "common/evidence/parallel_checks.hpp"
+
+#include <algorithm>
+#include <fmt/format.h>
+
+namespace sandboxd::client {
+namespace {
+
+/// Each takes a connection, and so a descriptor.
+constexpr std::uint64_t maxParallelJobs = 512;
+
+Shard chosenShard(const Arguments& arguments) {
+    const auto text = arguments.value("shard");
+    if (!text) {
+        return slurmShard().value_or(Shard());
+    }
+    if (const auto shard = parseShard(*text)) {
+        return *shard;
+    }
+    throw UsageError(fmt::format("--shard cannot be \"{}\"", *text),
+                     fmt::format("write I/N, as in 2/8, with I at most N, and N from 1 to {}", maxShards));
+}
+
+Json sharedParameters(const Arguments& arguments) {
+    Json shared{{"callerEnvironment", toJson(callerEnvironment())}, {"caller", {{"umask", callerUmask()}}}};
+    if (const auto directory = callerDirectory()) {
+        shared["cwd"] = toJson(*directory);
+    }
+    if (const auto runtime = chosenRuntime(arguments)) {
+        shared["runtime"] = nameOf(*runtime);
+    }
+    return shared;
+}
+
+void printBatchSummary(const BatchSummary& summary, Shard shard) {
+    std::string text =
+        fmt::format("{}{}: {} ran in {}", shard.count > 1 ? fmt::format("Shard {}, ", summary.shard) : "",
+                    counted(summary.jobs, "job"), summary.ran, humanSeconds((summary.durationMs + 500) / 1000));
+    if (summary.skipped > 0) {
+        text += fmt::format(", {} had run before", summary.skipped);
+    }
+    printLine(fmt::format("{}. {} exited with 0, and {} with another code.", text,
+                          summary.ran + summary.skipped - summary.failed, summary.failed));
+    printLine("Results: " + summary.results.native());
+    if (summary.publicKey) {
+        printLine("Signed by: " + *summary.publicKey);
+    }
+}
+
+int runBatchCommand(const Arguments& arguments) {
+    if (arguments.value("out").value_or("").empty()) {
+        throw UsageError("nothing says where the results go", "give --out DIR");
+    }
+    const BatchOptions options{
+        .file = arguments.required("FILE"),
+        .out = arguments.required("out"),
+        .shard = chosenShard(arguments),
+        .parallel = arguments.number("jobs", 1, maxParallelJobs)
+                        .value_or(std::min<std::uint64_t>(evidence::usableCores(), maxParallelJobs)),
+        .defaults = {.policy = arguments.value("policy"), .timeoutSeconds = arguments.number("timeout", 1)},
+        .shared = sharedParameters(arguments),
+        .socket = arguments.value("socket"),
+        .quiet = arguments.has("quiet")};
+    const BatchSummary summary = runBatch(options);
+    if (arguments.json()) {
+        printJson(toJson(summary));
+    } else {
+        printBatchSummary(summary, options.shard);
+    }
+    if (summary.missing > 0) {
+        throw Error(fmt::format("there is no result for {}", counted(summary.missing, "job")),
+                    "the same command runs only what has none");
+    }
+    return 0;
+}
+
+} // namespace
+
+Command batchCommand() {
+    Option policy = policyOption();
+    policy.help = "The policy of the jobs that name none";
+    return {.name = "batch",
+            .summary = "Run a file of jobs, each in a new sandbox",
+            .details =
+                "Each line of FILE is a JSON object with id and command, and optionally policy, stdin, cwd, mounts, "
+                "timeoutSeconds, environment and workdir. The whole file is checked first. DIR gets results.jsonl, "
+                "the signed records and the artifacts; check it with \"evidence verify DIR\". After a crash the same "
+                "command runs only what has no result. It exits with 0 when every job has a result, whatever their "
+                "exit codes. Shards on several machines can share DIR, and a task of a Slurm array finds its shard "
+                "by itself.",
+            .options =
+                {{.name = "out",
+                  .value = "DIR",
+                  .help = "Where the results go (required)",
+                  .completes = Completes::Directory},
+                 {.name = "jobs", .letter = 'j', .value = "N", .help = "Run this many at a time (one for each core)"},
+                 {.name = "shard", .value = "I/N", .help = "Run only every Nth job, from job I on; 0/N is N/N"},
+                 std::move(policy),
+                 {.name = "timeout", .value = "SECONDS", .help = "The time limit of the jobs that give none"},
+                 runtimeOption(),
+                 {.name = "quiet", .letter = 'q', .help = "Print errors and the summary, but no notices or progress"}},
+            .operands = {{.name = "FILE", .help = "The jobs, or - for stdin", .completes = Completes::File}},
+            .handler = runBatchCommand};
+}
+
+} // namespace sandboxd::client
