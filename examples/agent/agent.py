@@ -7,53 +7,31 @@ project as it is, in an overlay. Those that fail are discarded, and the first th
 """
 
 import json
-import os
-import socket
 import sys
-from typing import Any
+
+import sandboxd
 
 
-class Daemon:
-    def __init__(self, connection: socket.socket) -> None:
-        self.lines = connection.makefile("rw", encoding="utf-8")
-
-    def call(self, method: str, **params: object) -> Any:
-        print(json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}), file=self.lines, flush=True)
-        for message in map(json.loads, self.lines):
-            if "error" in message:
-                sys.exit(f"{method}: {message['error']['message']}")
-            if "result" in message:  # anything else is a notification
-                return message["result"]
-        sys.exit(f"{method}: the daemon closed the connection")
-
-
-def attempt(daemon: Daemon, command: str, check: str) -> bool:
-    run = daemon.call("run", policy="dev", cwd=os.getcwd(), timeoutSeconds=60,
-                      command=["sh", "-c", 'sh -c "$1" && sh -c "$2"', "attempt", command, check])
-    passed: bool = run["exitCode"] == 0
-    feedback = {key: run.get(key) for key in ("runId", "exitCode", "stdout", "stderr", "errors")}
-    if any(pending["runId"] == run["runId"] for pending in daemon.call("changes.list")["pending"]):
-        feedback["changed"] = [change["path"] for change in daemon.call("changes.diff", id=run["runId"])["changes"]]
-        if passed:
-            print(f"to keep it: sandboxctl changes apply {run['runId']}", file=sys.stderr)
-        else:
-            daemon.call("changes.discard", id=run["runId"])
-    print(json.dumps(feedback), flush=True)
-    return passed
+def attempt(command: str, check: str) -> bool:
+    with sandboxd.Sandbox(policy="dev", cwd=".") as box:
+        result = box.exec(["sh", "-c", 'sh -c "$1" && sh -c "$2"', "attempt", command, check], timeout=60)
+        changed = [change.path for change in box.changes()]
+        print(json.dumps({"runId": result.run_id, "exitCode": result.exit_code, "stdout": result.stdout,
+                          "stderr": result.stderr, "errors": result.errors, "changed": changed}), flush=True)
+        if result.exit_code == 0 and changed:
+            box.keep = True
+            print(f"to keep it: sandboxctl changes apply {box.name}", file=sys.stderr)
+        return result.exit_code == 0
 
 
 def main() -> None:
     if len(sys.argv) != 2:
         sys.exit(__doc__)
-    path = os.environ.get("SANDBOXD_SOCKET") or os.path.expandvars("$XDG_RUNTIME_DIR/sandboxd/control.sock")
-    with socket.socket(socket.AF_UNIX) as connection:
-        try:
-            connection.connect(path)
-        except OSError as error:
-            sys.exit(f"no daemon at {path}: {error.strerror}; start sandboxd, or set SANDBOXD_SOCKET")
-        daemon = Daemon(connection)
-        if not any(attempt(daemon, line, sys.argv[1]) for line in sys.stdin if line.strip()):
+    try:
+        if not any(attempt(line, sys.argv[1]) for line in sys.stdin if line.strip()):
             sys.exit("no attempt passed the check")
+    except sandboxd.Error as error:
+        sys.exit(str(error))
 
 
 if __name__ == "__main__":

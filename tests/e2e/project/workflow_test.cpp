@@ -66,7 +66,8 @@ TEST_CASE_METHOD(User, "the example build yields its program, and is kept from w
 
 TEST_CASE_METHOD(User, "the example agent discards what fails, and leaves the first attempt that passes for review") {
     const std::string feedback = host("printf '%s\\n' 'echo 41 >answer' false 'echo 42 >answer' 'echo 420 >answer' |"
-                                      "python3 \"$EXAMPLES/agent/agent.py\" 'grep 42 answer'");
+                                      "PYTHONPATH=$EXAMPLES/../client/python "
+                                      "python3 -B \"$EXAMPLES/agent/agent.py\" 'grep 42 answer'");
     CHECK_THAT(feedback, has("\"exitCode\": 1") && has("\"changed\": [\"answer\"]"));
     CHECK(daemon.call("changes.list").at("pending").size() == 1);
     CHECK(host("ls; sandboxctl changes apply last >&2; cat answer") == "42\n");

@@ -1,0 +1,47 @@
+"""A socket to the daemon. This is all that differs between the blocking classes and those for asyncio."""
+
+import asyncio
+import socket
+
+from . import _daemon
+
+_BLOCK_BYTES = 1 << 16
+
+
+class Channel:
+    """Its coroutines block, and never suspend. So neither does a coroutine that awaits only these."""
+
+    def __init__(self, connection: socket.socket) -> None:
+        self._socket = connection
+
+    @classmethod
+    async def open(cls, named: str | None) -> "Channel":
+        return cls(_daemon.connect(named))
+
+    async def send(self, data: bytes) -> None:
+        self._socket.sendall(data, socket.MSG_NOSIGNAL)
+
+    async def receive(self) -> bytes:
+        return self._socket.recv(_BLOCK_BYTES)
+
+    def close(self) -> None:
+        # A forked child may hold the descriptor too, and the daemon must see the end all the same.
+        if self._socket.fileno() >= 0:
+            self._socket.shutdown(socket.SHUT_RDWR)
+        self._socket.close()
+
+
+class AsyncioChannel(Channel):
+    @classmethod
+    async def open(cls, named: str | None) -> "Channel":
+        connection = await asyncio.to_thread(_daemon.connect, named)
+        connection.setblocking(False)
+        return cls(connection)
+
+    async def send(self, data: bytes) -> None:
+        await asyncio.get_running_loop().sock_sendall(self._socket, data)
+
+    async def receive(self) -> bytes:
+        # `sock_recv` does not yield while there is data, so a talkative command would hold up every other task.
+        await asyncio.sleep(0)
+        return await asyncio.get_running_loop().sock_recv(self._socket, _BLOCK_BYTES)
