@@ -1,1 +1,1 @@
-sandboxd_library(client_commands PUBLIC client_agent client_batch client_cli client_review client_streams common_evidence common_policy)
+sandboxd_library(client_commands PUBLIC client_agent client_batch client_cli client_mcp client_review client_streams common_evidence common_policy)

@@ -33,6 +33,7 @@ Command homeCommand();
 Command policyCommand();
 Command doctorCommand();
 Command checkCommand();
+Command mcpCommand();
 Command completeCommand();
 
 } // namespace sandboxd::client

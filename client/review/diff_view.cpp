@@ -6,6 +6,7 @@
 #include "client/review/listing_text.hpp"
 
 #include <algorithm>
+#include <fmt/format.h>
 #include <unistd.h>
 
 namespace sandboxd::client {
@@ -28,23 +29,31 @@ void showDiff(Connection& daemon, const DiffOptions& options) {
         printExactPatch(daemon, options);
         return;
     }
-    rpc::ChangesDiff diff = fetchDiff(daemon, {.id = options.id, .paths = options.paths, .details = true});
+    std::vector<std::string> notices;
+    (options.paged ? page : print)(diffText(daemon, options, notices));
+    std::ranges::for_each(notices, say);
+}
+
+std::string diffText(Connection& daemon, const DiffOptions& options, std::vector<std::string>& notices) {
+    const rpc::ChangesDiff diff = fetchDiff(daemon, {.id = options.id, .paths = options.paths, .details = true});
     const Listing listing(diff.changes, diff.repositories, {.all = options.unfolded, .paths = options.paths});
-    std::string text = listing.entries().empty() ? "" : listingText(listing) + summaryText(listing);
+    notices = diff.notices;
+    if (listing.entries().empty()) {
+        notices.emplace(notices.begin(),
+                        options.paths.empty() ? "nothing has changed" : "nothing has changed at these paths");
+        return "";
+    }
+    std::string text = listingText(listing) + summaryText(listing);
     if (std::ranges::any_of(listing.entries(), &ListingEntry::isIgnored)) {
-        text.insert(text.size() - 1, paint(" (--all lists them)", Tone::Faint));
+        text.insert(text.size() - 1, paint(fmt::format(" ({} lists them)", options.unfoldedBy), Tone::Faint));
     }
     if (options.patch) {
         const auto paths = listing.pathsOf(
             [](const ListingEntry& entry) { return !entry.isIgnored() && entry.repository == nullptr; });
-        const std::string patch = readablePatch(daemon, diff.runId, paths, diff.notices);
+        const std::string patch = readablePatch(daemon, diff.runId, paths, notices);
         text += patch.empty() ? "" : '\n' + patch;
     }
-    (options.paged ? page : print)(text);
-    if (listing.entries().empty()) {
-        say(options.paths.empty() ? "nothing has changed" : "nothing has changed at these paths");
-    }
-    std::ranges::for_each(diff.notices, say);
+    return text;
 }
 
 std::string readablePatch(Connection& daemon, const std::string& id, const std::vector<HostPath>& paths,

@@ -14,10 +14,15 @@ struct DiffOptions {
     bool patch = false;
     bool unfolded = false;
     bool paged = true;
+    /// How the reader gets at the ignored files that are folded.
+    std::string unfoldedBy = "--all";
 };
 
 /// `changes diff` without --json.
 void showDiff(Connection& daemon, const DiffOptions& options);
+
+/// The listing and the readable patch that `showDiff` shows. With no changes it is empty, and a notice says so.
+std::string diffText(Connection& daemon, const DiffOptions& options, std::vector<std::string>& notices);
 
 /// The contents of the changes at or below `paths`, as text for a terminal. With no path there is none.
 std::string readablePatch(Connection& daemon, const std::string& id, const std::vector<HostPath>& paths,

@@ -1,0 +1,1 @@
+sandboxd_library(client_mcp PUBLIC client_review client_streams common_evidence)
