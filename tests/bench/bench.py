@@ -15,6 +15,7 @@ import applying
 import batches
 import idle
 import ledger
+import library
 import overshoot
 import patches
 import read_tls
@@ -29,7 +30,7 @@ PARTS = {"start": starts.single, "previous": starts.previous,
          "ledger": ledger.growth, "overshoot": overshoot.on_disk, "rename": renames.in_overlay,
          "read-tls": read_tls.through_rules,
          "verify": ledger.verify, "jobs": batches.against_bubblewrap, "jobs-client": batches.client_cost,
-         "patch": patches.against_git,
+         "patch": patches.against_git, "python": library.against_subprocess,
          "apply": applying.against_cp, "changes-memory": applying.memory}
 
 
