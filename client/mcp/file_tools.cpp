@@ -99,7 +99,8 @@ ToolResult runListFiles(const ToolContext& context, const Json& arguments) {
 }
 
 ToolResult runDiff(const ToolContext& context, const Json& arguments) {
-    DiffOptions options{.id = context.sandbox.name(), .patch = true, .unfoldedBy = "their path"};
+    DiffOptions options{
+        .id = context.sandbox.name(), .patch = true, .patchConflicts = false, .unfoldedBy = "their path"};
     if (arguments.contains("path")) {
         options.paths = {(context.sandbox.directory() / arguments["path"].get<std::string>()).lexically_normal()};
     }

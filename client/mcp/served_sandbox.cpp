@@ -1,10 +1,10 @@
 #include "client/mcp/served_sandbox.hpp"
 
-#include "" common / policy / catalog.hpp ""
 #include "client/connection/autostart.hpp"
 #include "client/output/console.hpp"
 #include "common/evidence/sha256.hpp"
 #include "common/json/codec.hpp"
+#include "common/policy/catalog.hpp"
 #include "common/rpc/methods.hpp"
 #include "common/rpc/sandbox_methods.hpp"
 #include "common/sys/file.hpp"
@@ -15,10 +15,14 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/file.h>
+#include <thread>
 #include <unistd.h>
 
 namespace sandboxd::client::mcp {
 namespace {
+
+constexpr int releaseTries = 40;
+constexpr std::chrono::milliseconds releasePause{25};
 
 HostPath realDirectory(const HostPath& path) {
     std::error_code failure;
@@ -114,6 +118,7 @@ void ServedSandbox::define() {
     takeLock(turn, LOCK_EX);
     Fd users = openLockFile(socket, name_, "users");
     const std::string asked = sha256Hex(directory_.native() + '\0' + shown.json);
+    takeLock(users, LOCK_SH); // waits for one that is leaving
     const bool alone = isAlone(users);
     if (!alone && readAll(users.get(), "a lock file") != asked) {
         throw Error(fmt::format("another server uses the sandbox \"{}\" with another policy or project", name_),
@@ -133,7 +138,15 @@ ServedSandbox::~ServedSandbox() {
         return;
     }
     try {
-        Connection(connect()).call(rpc::sandboxRelease.name, toJson(rpc::Id{name_}));
+        // The daemon may still be ending the calls that were open. A command of the user's own keeps it running.
+        Connection daemon(connect());
+        for (int tries = 0; tries < releaseTries; ++tries) {
+            const Json result = daemon.call(rpc::sandboxRelease.name, toJson(rpc::Id{name_}));
+            if (fromJson<rpc::SandboxResult>(result).sandbox.state == rpc::SandboxState::Stopped) {
+                return;
+            }
+            std::this_thread::sleep_for(releasePause);
+        }
     } catch (const std::exception& failure) {
         say(failure.what());
     }

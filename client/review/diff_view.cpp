@@ -48,8 +48,10 @@ std::string diffText(Connection& daemon, const DiffOptions& options, std::vector
         text.insert(text.size() - 1, paint(fmt::format(" ({} lists them)", options.unfoldedBy), Tone::Faint));
     }
     if (options.patch) {
-        const auto paths = listing.pathsOf(
-            [](const ListingEntry& entry) { return !entry.isIgnored() && entry.repository == nullptr; });
+        const auto paths = listing.pathsOf([&](const ListingEntry& entry) {
+            return !entry.isIgnored() && entry.repository == nullptr &&
+                   (options.patchConflicts || !entry.hasConflict());
+        });
         const std::string patch = readablePatch(daemon, diff.runId, paths, notices);
         text += patch.empty() ? "" : '\n' + patch;
     }

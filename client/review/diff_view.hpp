@@ -14,6 +14,9 @@ struct DiffOptions {
     bool patch = false;
     bool unfolded = false;
     bool paged = true;
+    /// The patch of a file that has changed on the host shows the host's version, which the sandbox may never have
+    /// seen.
+    bool patchConflicts = true;
     /// How the reader gets at the ignored files that are folded.
     std::string unfoldedBy = "--all";
 };

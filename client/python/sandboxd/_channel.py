@@ -31,10 +31,20 @@ class Channel:
         self._socket.close()
 
 
+def _close_unwanted(connecting: asyncio.Future[socket.socket]) -> None:
+    if not connecting.exception():
+        connecting.result().close()
+
+
 class AsyncioChannel(Channel):
     @classmethod
     async def open(cls, named: str | None) -> "Channel":
-        connection = await asyncio.to_thread(_daemon.connect, named)
+        connecting = asyncio.get_running_loop().run_in_executor(None, _daemon.connect, named)
+        try:
+            connection = await asyncio.shield(connecting)
+        except asyncio.CancelledError:
+            connecting.add_done_callback(_close_unwanted)
+            raise
         connection.setblocking(False)
         return cls(connection)
 

@@ -25,8 +25,8 @@ def _umask() -> int:
 
 
 def _assignments(env: Mapping[str, str] | None) -> list[object]:
-    if any(not name or "=" in name for name in env or ()):
-        raise ValueError('a name in env is empty, or holds "="')
+    if any(not name or "=" in name or encode(name) != name for name in env or ()):
+        raise ValueError('a name in env is empty, holds "=", or is not UTF-8')
     return [encode(name + "=" + value) for name, value in (env or {}).items()]
 
 
@@ -37,11 +37,11 @@ def caller_environment(env: Mapping[str, str] | None) -> Json:
 
 def sandbox_request(policy: Policy | None, cwd: Path, env: Mapping[str, str] | None, allow: Iterable[str],
                     settings: Mapping[str, object] | None, read_only: Iterable[StrPath]) -> Json:
-    request: Json = {
-        "cwd": encode(cwd), "environment": _assignments(env), "allow": listed("allow", allow),
-        "set": [f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in (settings or {}).items()],
-        "mounts": [{"mode": "read-only", "host": encode(path)} for path in listed("read_only", read_only)],
-        "caller": {"umask": _umask()}}
+    changes = [(f"{key}=", value) for key, value in (settings or {}).items()]
+    changes += [("filesystem.mounts+=", {"host": os.path.abspath(path)}) for path in listed("read_only", read_only)]
+    request: Json = {"cwd": encode(cwd), "environment": _assignments(env), "allow": listed("allow", allow),
+                     "set": [encode(key + json.dumps(value, ensure_ascii=False)) for key, value in changes],
+                     "caller": {"umask": _umask()}}
     if isinstance(policy, Mapping):
         request["inlinePolicy"] = json.dumps({"id": "inline", **policy})
     elif isinstance(policy, os.PathLike):

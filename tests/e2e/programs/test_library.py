@@ -72,6 +72,14 @@ class Commands(User):
                 self.assertEqual(result.stdout, "shown 1 second 99\n")
                 self.host("sandboxctl", "stop", box.name)
 
+    def test_a_credential_is_still_at_hand_when_the_sandbox_starts_again(self):
+        os.environ["SOME_KEY"] = "the-real-key"
+        credential = {"secret": "SOME_KEY", "url": "http://localhost:1", "header": "x-api-key: {}"}
+        with Sandbox({"extends": "dev", "network": {"mode": "allowlist", "credentials": [credential]}}) as box:
+            for _ in range(2):
+                self.assertNotIn("the-real-key", box.exec("env", check=True).stdout)
+                self.host("sandboxctl", "stop", box.name)
+
     def test_threads_share_a_sandbox(self):
         with Sandbox() as box, ThreadPoolExecutor(8) as pool:
             printed = pool.map(lambda number: box.exec(["echo", str(number)]).stdout, range(24))

@@ -199,7 +199,8 @@ class Tools(Case):
         self.assertEqual((len(parts), "".join(parts)), (3, "€" * 30_000))
 
     def test_a_refusal_says_what_to_do(self):
-        client = self.client()
+        (self.home / "mine.yaml").write_text("id: mine\nextends: dev\nsyscalls: {deny: [unshare]}\n")
+        client = self.client("-p", self.home / "mine.yaml")
         self.assertIn("tell the user", client.tool("write_file", fails=True, path="/usr/file", content=""))
         self.assertIn("tell the user", client.tool("exec", fails=True, command="touch /usr/file"))
         self.assertRegex(client.tool("exec", fails=True, command="unshare -U true"), "(?s)unshare.*tell the user")
