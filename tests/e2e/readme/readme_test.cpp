@@ -49,8 +49,10 @@ TEST_CASE("the README links every page of the manual, and every link between pag
     const HostPath docs = sourceRoot() / "docs";
     const std::string readme = readFile(sourceRoot() / "README.md");
     std::vector<HostPath> pages{sourceRoot() / "README.md"};
-    for (const auto& entry : std::filesystem::directory_iterator(docs)) {
-        CHECK_THAT(readme, has("(docs/" + pages.emplace_back(entry.path()).filename().native() + ")"));
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(docs)) {
+        if (entry.path().extension() == ".md") {
+            CHECK_THAT(readme, has("(" + pages.emplace_back(entry).lexically_relative(sourceRoot()).native() + ")"));
+        }
     }
     const std::regex link(R"(\]\(([^):#]+)[)#])");
     for (const HostPath& page : pages) {
