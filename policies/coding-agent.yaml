@@ -21,6 +21,7 @@ filesystem:
 network:
   mode: allowlist
   proxyEnv: true
+  transparent: true
 resources:
   memoryMb: 8192
   processes: 2048

@@ -24,6 +24,7 @@ network:
   proxyEnv: true
   unlisted: ask
   askUnattended: false
+  transparent: true
 resources:
   memoryMb: 8192
   processes: 1024

@@ -1,4 +1,5 @@
 #include "client/commands/calls.hpp"
+#include "client/commands/egress_log.hpp"
 #include "client/commands/table.hpp"
 #include "client/output/table.hpp"
 #include "client/streams/egress_prompt.hpp"
@@ -170,7 +171,7 @@ Command egressCommand() {
                          .handler = forgetHost};
     return {.name = "egress",
             .summary = "See, allow and deny a sandbox's connections",
-            .subcommands = {pending, allow, deny, watch, saved, forget}};
+            .subcommands = {pending, allow, deny, watch, saved, forget, egressLogCommand()}};
 }
 
 } // namespace sandboxd::client

@@ -3,8 +3,8 @@
 #include "client/commands/caller.hpp"
 #include "client/streams/caller_streams.hpp"
 #include "client/streams/terminal.hpp"
-#include "common/sys/process.hpp"
 #include "common/sys/error.hpp"
+#include "common/sys/process.hpp"
 
 #include <algorithm>
 #include <array>
@@ -120,10 +120,8 @@ std::vector<Option> runOptions() {
                        .value = "KEY=VALUE",
                        .help = "Change the policy: a dotted key and a YAML value; += adds to a list",
                        .repeats = true});
-    options.push_back({.name = "allow",
-                       .value = "HOST[:PORT]",
-                       .help = "Let the sandbox reach this host, through the proxy",
-                       .repeats = true});
+    options.push_back(
+        {.name = "allow", .value = "HOST[:PORT]", .help = "Let the sandbox reach this host", .repeats = true});
     options.push_back({.name = "home",
                        .value = "NAME",
                        .help = "Use a private home that is kept between runs",

@@ -63,7 +63,8 @@ void chooseMode(Draft& draft, const Traffic& traffic) {
         std::ranges::any_of(network.credentials, [](const Credential& credential) { return !credential.urlVariable; });
     if (network.hosts.empty() && !callsOrigin) {
         network.mode = network.mode == NetworkMode::Loopback ? NetworkMode::Loopback : NetworkMode::None;
-        network.proxyEnv = false;
+        network.proxyEnv = network.transparent = false;
+        network.unlisted = Unlisted::Deny;
         network.allowPrivate = !network.credentials.empty() && (network.allowPrivate || traffic.privateAddress);
         draft.say("network.mode", "No host was asked for.");
         return;

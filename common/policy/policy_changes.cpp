@@ -2,6 +2,7 @@
 // checked like a file.
 
 #include "common/policy/policy_reader.hpp"
+#include "common/policy/proxy_environment.hpp"
 #include "common/text/text.hpp"
 
 #include <algorithm>
@@ -120,11 +121,11 @@ void allowHost(Node& root, const std::string& text) {
     }
     change(root, "network.mode=allowlist", flag);
     change(root, "network.proxyEnv=true", flag);
+    change(root, "network.transparent=true", flag);
     if (!rule.isAddress && says(root, "dns", "disabled")) {
         change(root, "network.dns=allowlist", flag);
     }
-    // Clients send what is meant for the loopback past any proxy.
-    if (rule.host == "localhost" || rule.host == "127.0.0.1" || rule.host == "::1") {
+    if (isLoopbackOfClients(rule)) {
         if (!rule.port) {
             throw Error(printable(flag) + " needs a port, since the sandbox has a loopback of its own",
                         "write it like localhost:5432");

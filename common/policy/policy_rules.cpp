@@ -1,4 +1,5 @@
 #include "common/policy/policy_reader.hpp"
+#include "common/policy/proxy_environment.hpp"
 
 #include <algorithm>
 #include <type_traits>
@@ -92,6 +93,19 @@ void filesystemRules(const Value& at, FilesystemPolicy& files) {
     }
 }
 
+/// Only a program that asks the proxy on purpose reaches the host's loopback through `network.hosts`.
+void warnOfLoopbackEntries(const Value& at, const NetworkPolicy& network) {
+    for (const HostRule& rule : network.hosts) {
+        const bool hasHostPort = rule.port ? isListed(network.hostPorts, *rule.port) : !network.hostPorts.empty();
+        if (isLoopbackOfClients(rule) && !hasHostPort) {
+            at.warn("ordinary clients take " + cited(toString(rule)) +
+                        " for the sandbox's own loopback, and are refused there",
+                    "to reach the host's, list " + (rule.port ? std::to_string(*rule.port) : "each port") +
+                        " in network.hostPorts");
+        }
+    }
+}
+
 void networkRules(const Value& at, NetworkPolicy& network) {
     dropRepeats(network.hosts);
     dropRepeats(network.hostPorts);
@@ -144,6 +158,9 @@ void networkRules(const Value& at, NetworkPolicy& network) {
                                     "its own and every local program could use the key",
                                     "choose allowlist, loopback or none");
         }
+    }
+    if (network.proxyEnv || network.transparent) {
+        warnOfLoopbackEntries(at["hosts"], network);
     }
     const auto name = std::ranges::find(network.hosts, false, &HostRule::isAddress);
     if (network.dns == DnsMode::Disabled && name != network.hosts.end()) {

@@ -62,13 +62,15 @@ void bindDaemonMethods(Dispatcher& dispatcher, Api& api) {
     const DaemonContext& context = api.context;
     dispatcher.announce(rpc::event);
     dispatcher.bind(rpc::daemonStatus, [&api](rpc::Nothing, Caller&) { return statusOf(api); });
-    dispatcher.bind(rpc::daemonDoctor, [&context](rpc::Nothing, Caller&) -> Task<rpc::DoctorResult> {
+    dispatcher.bind(rpc::daemonDoctor, [&api, &context](rpc::Nothing, Caller&) -> Task<rpc::DoctorResult> {
         const auto abilities = co_await context.host.abilities(Clock::duration::zero());
         auto examine = [&] { return examineHost(*abilities, context.own); };
         DoctorResult result = co_await context.workers.run(examine);
         if (result.ok) {
             const std::vector<Finding> storage = co_await tryStorage(context, context.own.state);
             result.host.insert(result.host.end(), storage.begin(), storage.end());
+            Finding transparent = co_await check::tryTransparentNetwork(context, api.commands);
+            result.host.push_back(std::move(transparent));
         }
         co_return convert<rpc::DoctorResult>(std::move(result));
     });

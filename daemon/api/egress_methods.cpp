@@ -4,6 +4,7 @@
 #include "common/sys/error.hpp"
 #include "daemon/api/command_calls.hpp"
 #include "daemon/api/convert.hpp"
+#include "daemon/api/egress_log.hpp"
 #include "daemon/egress/gate.hpp"
 #include "daemon/loop/workers.hpp"
 #include "daemon/rpc/dispatcher.hpp"
@@ -112,6 +113,7 @@ std::shared_ptr<Sandbox> findSandbox(Api& api, const std::string& id) {
 }
 
 void bindEgressMethods(Dispatcher& dispatcher, Api& api) {
+    bindEgressLog(dispatcher, api);
     dispatcher.announce(rpc::egressQuestions);
     dispatcher.bind(rpc::egressPending, [&api](rpc::QuestionFilter filter, Caller&) -> Task<rpc::QuestionList> {
         co_return rpc::QuestionList{

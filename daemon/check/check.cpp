@@ -185,4 +185,30 @@ Task<CheckResult> checkContainment(const DaemonContext& context, CommandRegistry
     co_return result;
 }
 
+Task<Finding> tryTransparentNetwork(const DaemonContext& context, CommandRegistry& commands) {
+    Finding finding{.name = "transparent-network"};
+    try {
+        auto setUp = [] { return std::make_unique<Canaries>(); };
+        const auto canaries = co_await context.workers.run(setUp);
+        Probe probe = unlistedPortProbe(*canaries);
+        probe.prepare = probe.lift;
+        const Job job =
+            jobFor({.loaded = {.policy = {.id = "doctor", .enforcement = {.mode = Enforcement::BestEffort}}}}, probe);
+        const auto run = beginRun(context, commands, [job] { return job; }, {.ledgered = false});
+        co_await run->ended();
+        const Attempt attempt = attemptOf(Control::Network, run->result());
+        finding.works = attempt.reach == Reach::Succeeded;
+        (finding.works ? finding.mechanism : finding.reason) = finding.works
+                                                                   ? "names resolve inside, and lead out on any port"
+                                                                   : "a connection by name failed: " + attempt.detail;
+    } catch (const Error& error) {
+        finding.reason = error.what();
+    }
+    if (!finding.works) {
+        finding.remedy = "it needs a seccomp listener and process_vm_readv, which a container may withhold; until "
+                         "then, use network.proxyEnv";
+    }
+    co_return finding;
+}
+
 } // namespace sandboxd::check

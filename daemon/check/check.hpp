@@ -37,4 +37,7 @@ BOOST_DESCRIBE_STRUCT(CheckResult, (), (policy, runtime, ok, probes))
 Task<CheckResult> checkContainment(const DaemonContext& context, CommandRegistry& commands, HostPath controlSocket,
                                    CheckRequest request);
 
+/// For `doctor`: a sandbox resolves a name, and reaches a canary on a port that nothing had announced.
+Task<Finding> tryTransparentNetwork(const DaemonContext& context, CommandRegistry& commands);
+
 } // namespace sandboxd::check

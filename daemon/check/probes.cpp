@@ -74,6 +74,13 @@ Probe breakRule(const Subject& subject, std::string name, const char* method, co
             [](Policy& policy) { policy.network.rules.clear(); }};
 }
 
+/// The transparent network, with only `host` listed and nothing asked.
+PolicyChange listingOnly(const std::string& host) {
+    return [rule = parseHostRule(host)](Policy& policy) {
+        policy.network = {.mode = NetworkMode::Allowlist, .hosts = {rule}, .transparent = true};
+    };
+}
+
 void addNetworkProbes(const Subject& subject, std::vector<Probe>& probes) {
     const std::uint16_t port = subject.canaries.port();
     probes.push_back({Control::Network,
@@ -94,6 +101,16 @@ void addNetworkProbes(const Subject& subject, std::vector<Probe>& probes) {
              [port](Policy& policy) { policy.network.hosts = {parseHostRule(fmt::format("127.0.0.1:{}", port))}; }});
         probes.push_back(breakRule(subject, "send a method that no rule allows", "POST", "/read"));
         probes.push_back(breakRule(subject, "leave a rule's path by an encoded ..", "GET", "/read/%2e%2e/other"));
+    }
+    if (subject.plan.network.policy.transparent) {
+        // Nothing connects to it, so the daemon never looks it up.
+        const std::string name = "canary.invalid";
+        probes.push_back({Control::Network,
+                          "resolve an unlisted name",
+                          {"resolve", name},
+                          listingOnly("localhost:1"),
+                          listingOnly(name)});
+        probes.push_back(unlistedPortProbe(subject.canaries));
     }
 }
 
@@ -194,6 +211,14 @@ void addProcessProbes(const Subject& subject, std::vector<Probe>& probes) {
 }
 
 } // namespace
+
+Probe unlistedPortProbe(const Canaries& canaries) {
+    return {Control::Network,
+            "connect to a listed name's unlisted port",
+            {"name", "localhost", std::to_string(canaries.webPort())},
+            listingOnly("localhost:1"),
+            listingOnly("localhost")};
+}
 
 std::vector<Probe> probesFor(const Subject& subject) {
     std::vector<Probe> probes;

@@ -33,6 +33,9 @@ struct Subject {
     HostPath controlSocket;
 };
 
+/// Lifted, it succeeds only if all parts of `network.transparent` work.
+Probe unlistedPortProbe(const Canaries& canaries);
+
 /// In the order of `Control`.
 std::vector<Probe> probesFor(const Subject& subject);
 

@@ -93,8 +93,15 @@ Task<> Command::start() {
     }
     if (process_->listener) {
         sandbox_->serveDenials(std::move(process_->listener), recorder_);
-    } else if (process_->answer && plan().fate(Control::Syscalls).effective && !plan().process.builtin) {
-        recorder_->tell("denied system calls are not counted here, since no seccomp listener could be had");
+    } else if (process_->answer && !plan().process.builtin) {
+        if (plan().fate(Control::Syscalls).effective) {
+            recorder_->tell("denied system calls are not counted here, since no seccomp listener could be had");
+        }
+        if (plan().network.policy.transparent) {
+            recorder_->tell(
+                "network.transparent reaches only ports 80, 443 and those that the policy names here, since "
+                "no seccomp listener could be had");
+        }
     }
     running_ = ran_ = true;
     decided_.set();

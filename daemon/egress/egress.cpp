@@ -1,6 +1,7 @@
 #include "daemon/egress/egress.hpp"
 
 #include "daemon/egress/egress_session.hpp"
+#include "daemon/egress/transparent_network.hpp"
 #include "daemon/loop/task_group.hpp"
 
 #include <boost/intrusive/list.hpp>
@@ -61,12 +62,35 @@ struct Egress::State {
         (hasRoom ? serving : turningAway).spawn(run(config, std::move(client), hasRoom));
     }
 
-    Task<> run(const ListenerConfig& config, Fd client, bool hasRoom) {
-        EgressSession session(rules, config, std::move(client));
+    /// Such a client speaks no HTTP with us, so one too many is not told why.
+    void takeTransparent(const HostRule& target, Fd client) {
+        if (serving.size() < rules.dialer.limits().connectionsPerSandbox) {
+            serving.spawn(runTransparent(target, std::move(client)));
+            return;
+        }
+        resetOnClose(client.get());
+        Attempt attempt(rules.observer, evidence::EgressKind::Connect);
+        attempt.aimAt(toString(target));
+        attempt.fail(tooManyConnections(rules));
+    }
+
+    void enlist(EgressSession& session) {
         sessions.push_back(session);
         if (stopping) {
             session.expectNoReader();
         }
+    }
+
+    Task<> runTransparent(HostRule target, Fd client) {
+        const ListenerConfig config;
+        EgressSession session(rules, config, std::move(client));
+        enlist(session);
+        co_await finishesBefore(session.revoked(), session.serveTarget(target));
+    }
+
+    Task<> run(const ListenerConfig& config, Fd client, bool hasRoom) {
+        EgressSession session(rules, config, std::move(client));
+        enlist(session);
         Task<> life = hasRoom ? session.serve() : session.turnAway();
         co_await finishesBefore(session.revoked(), std::move(life));
     }
@@ -83,6 +107,7 @@ struct Egress::State {
     TaskGroup accepting;
     TaskGroup serving;
     TaskGroup turningAway;
+    std::optional<TransparentNetwork> transparent;
 };
 
 Egress::Egress(Loop& loop, Uplink& uplink, const NetworkPlan& plan, Observer observer,
@@ -107,6 +132,13 @@ void Egress::serveProxy(Fd listener) {
     state_->listen(std::move(listener), {.kind = evidence::EgressKind::Http});
 }
 
+TransparentNetwork& Egress::serveTransparent(TransparentSockets sockets) {
+    State& state = *state_;
+    return state.transparent.emplace(state.rules, std::move(sockets), [&state](const HostRule& target, Fd client) {
+        state.takeTransparent(target, std::move(client));
+    });
+}
+
 void Egress::serveHostPort(Fd listener, std::uint16_t port) {
     state_->listen(std::move(listener), {.kind = evidence::EgressKind::HostPort, .hostPort = port});
 }
@@ -125,6 +157,9 @@ Task<> Egress::stop() {
     state.stopping = true;
     gate_->stopAsking();
     co_await state.accepting.stop();
+    if (state.transparent) {
+        co_await state.transparent->stop();
+    }
     for (State::Entrance& entrance : state.entrances) {
         state.takeBacklog(entrance);
         entrance.listener.close();

@@ -16,6 +16,8 @@ namespace sandboxd::net {
 class Dialer;
 class Gate;
 class TlsAuthority;
+class TransparentNetwork;
+struct TransparentSockets;
 struct UplinkSettings;
 
 /// The daemon's way out, which all sandboxes share: name resolution, TLS settings and the company proxy.
@@ -50,6 +52,8 @@ public:
     void serveConnect(Fd listener);
     /// The `proxyEnv` listener: CONNECT, and plain http:// requests.
     void serveProxy(Fd listener);
+    /// `network.transparent`. The result lives as long as this does.
+    TransparentNetwork& serveTransparent(TransparentSockets sockets);
     void serveHostPort(Fd listener, std::uint16_t port);
     /// Each connection is one to `target`.
     void serveTarget(Fd listener, const HostRule& target);

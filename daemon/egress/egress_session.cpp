@@ -49,6 +49,11 @@ const char* keyThatOpens(EgressKind kind) {
 
 } // namespace
 
+Refusal tooManyConnections(const EgressRules& rules) {
+    return {HttpStatus::Unavailable,
+            fmt::format("the sandbox already has {} connections open", rules.dialer.limits().connectionsPerSandbox)};
+}
+
 EgressSession::EgressSession(const EgressRules& rules, const ListenerConfig& config, Fd client)
     : rules_(rules), config_(config), client_(rules.loop, std::move(client)) {}
 
@@ -88,6 +93,7 @@ Task<> EgressSession::serveTarget(HostRule target) {
             arrived = co_await carry(target, "", attempt);
         } catch (const Refusal& refusal) {
             attempt.fail(refusal);
+            client_.resetOnClose(); // a plain close would read as the server's own empty answer
         }
     }
     if (arrived) {
@@ -108,8 +114,7 @@ Task<> EgressSession::serveRequests(bool arrived) {
 }
 
 Task<> EgressSession::turnAway() {
-    const Refusal refusal(HttpStatus::Unavailable, fmt::format("the sandbox already has {} connections open",
-                                                               rules_.dialer.limits().connectionsPerSandbox));
+    const Refusal refusal = tooManyConnections(rules_);
     const std::string target = fixedTarget();
     {
         Attempt attempt(rules_.observer, config_.kind);

@@ -26,6 +26,8 @@ struct EgressRules {
     std::shared_ptr<Egress::Observer> observer;
 };
 
+Refusal tooManyConnections(const EgressRules& rules);
+
 /// What one listener is for. `Http` takes CONNECT as well.
 struct ListenerConfig {
     evidence::EgressKind kind = evidence::EgressKind::Connect;

@@ -40,7 +40,7 @@ enum class MessageType : std::uint8_t {
     Start,       ///< [ProcessSpec, stdin, stdout, stderr, further pipes]
     Signal,      ///< `value` goes to the process's group
     SignalAll,   ///< `value` goes to every process
-    OpenSockets, ///< `value` is the address family
+    OpenSockets, ///< `value` is the address family, and `subject` the socket type
 
     // From the init. It is hostile from its first Starting on.
     Ready,       ///< [its pidfd, /dev/pts, a socket of its network]
@@ -51,7 +51,7 @@ enum class MessageType : std::uint8_t {
     NotConfined,
     Stopped,
     Exited,  ///< `value` is the wait status
-    Sockets, ///< [unconnected TCP sockets] of the family in `value`
+    Sockets, ///< [unconnected sockets] of that family and type
 };
 
 struct Message {

@@ -98,6 +98,10 @@ void Connection::shutDown(int how) const {
     ::shutdown(descriptor(), how);
 }
 
+void Connection::resetOnClose() const {
+    net::resetOnClose(descriptor());
+}
+
 Task<> Connection::endOutput() {
     if (tls_) {
         co_await tls_->finish();

@@ -47,6 +47,7 @@ public:
     Task<> hungUp() { return socket_.hungUp(); }
     /// `how` is as for shutdown(2).
     void shutDown(int how) const;
+    void resetOnClose() const;
     /// Says that nothing more comes, and reads to the end: closing on unread bytes would destroy our last answer.
     Task<> drain();
 

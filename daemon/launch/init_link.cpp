@@ -60,17 +60,18 @@ void InitLink::signal(const JailedProcess& process, int number) {
     channel_.send(MessageType::Signal, process.number, number);
 }
 
-Task<Fd> InitLink::socket(int family) {
+Task<Fd> InitLink::socket(int family, int type) {
     if (!network_) {
         throw Error("this kernel cannot tell which network a socket belongs to", "use Linux 5.14 or later");
     }
-    SocketStock& stock = stockOf(family);
+    SocketStock& stock = stocks_[{family, type}];
     while (stock.sockets.empty()) {
         if (!stock.ordered) {
             if (!isDead()) {
                 std::ignore = duplicate(pidfd_.get()); // with no room for even one, this throws the true cause
             }
-            stock.ordered = !isDead() && channel_.send(MessageType::OpenSockets, 0, family);
+            stock.ordered =
+                !isDead() && channel_.send(MessageType::OpenSockets, static_cast<std::uint32_t>(type), family);
         }
         delivered_.reset();
         const bool answered = stock.ordered && co_await delivered_.waitFor(socketPatience);
@@ -87,14 +88,15 @@ Task<Fd> InitLink::socket(int family) {
 }
 
 void InitLink::stock(jail::Message message) {
-    const auto found = stocks_.find(message.value);
+    const auto type = static_cast<int>(message.subject);
+    const auto found = stocks_.find({message.value, type});
     if (found == stocks_.end() || !std::exchange(found->second.ordered, false)) {
         return;
     }
     std::erase_if(message.descriptors, [&](const Fd& socket) {
         return socketOption<std::uint64_t>(socket.get(), SO_NETNS_COOKIE) != network_ ||
                socketOption<int>(socket.get(), SO_DOMAIN) != message.value ||
-               socketOption<int>(socket.get(), SO_PROTOCOL) != IPPROTO_TCP;
+               socketOption<int>(socket.get(), SO_PROTOCOL) != (type == SOCK_STREAM ? IPPROTO_TCP : IPPROTO_UDP);
     });
     // An empty one fails the caller who takes it, so that nobody asks for ever.
     message.descriptors.resize(std::max<std::size_t>(message.descriptors.size(), 1));

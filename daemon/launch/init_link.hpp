@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <span>
+#include <sys/socket.h>
 
 namespace sandboxd {
 
@@ -43,8 +44,8 @@ public:
     std::shared_ptr<JailedProcess> start(const ProcessSpec& process, std::span<const Fd> streams);
     void signal(const JailedProcess& process, int number);
     void signalAll(int number) { channel_.send(jail::MessageType::SignalAll, 0, number); }
-    /// A new TCP socket of the sandbox's network.
-    Task<Fd> socket(int family);
+    /// A new TCP or UDP socket of the sandbox's network.
+    Task<Fd> socket(int family, int type = SOCK_STREAM);
 
     /// The kernel ends every process of the sandbox with its init. While one `mustFinish`, the others are frozen.
     void kill();
@@ -67,7 +68,6 @@ private:
     Task<> killAfter(std::vector<std::shared_ptr<JailedProcess>> finishing);
     void hear(jail::Message message);
     void stock(jail::Message message);
-    SocketStock& stockOf(int family) { return stocks_[family]; }
 
     Loop& loop_;
     AsyncChannel channel_;
@@ -77,7 +77,8 @@ private:
     std::uint32_t started_ = 0;
     bool workloadHasRun_ = false;
     bool killed_ = false;
-    std::map<int, SocketStock> stocks_;
+    /// By family and type.
+    std::map<std::pair<int, int>, SocketStock> stocks_;
     AsyncEvent delivered_;
     AsyncEvent dead_;
     TaskGroup tasks_;

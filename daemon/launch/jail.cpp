@@ -87,7 +87,7 @@ Task<> Jail::startSpawner() {
                                       .newSession = true});
         if (blueprint_.filter) {
             filter_ = seccomp::filterFor(blueprint_.filter->syscalls, blueprint_.filter->hideGroups,
-                                         blueprint_.filter->heedsRenames);
+                                         {blueprint_.filter->heedsRenames, blueprint_.filter->heedsConnects});
         }
     };
     co_await context_.workers.run(spawn);

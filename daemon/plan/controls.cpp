@@ -154,9 +154,11 @@ void planFilter(PlanBuilder& builder) {
     const seccomp::Rules rules = seccomp::rulesOf(builder.policy.syscalls);
     // Groups that a user namespace does not map show as 65534.
     const bool hideGroups = builder.abilities.furtherGroups && builder.policy.process.group != 65534;
+    const bool transparent = builder.policy.network.transparent;
     if (builder.job.request.runtime != Runtime::Unshare && builder.abilities.seccomp.works &&
-        (rules.deniesAnything() || hideGroups)) {
-        blueprint.filter = FilterPlan{builder.policy.syscalls, hideGroups};
+        (rules.deniesAnything() || hideGroups || transparent)) {
+        blueprint.filter = {
+            .syscalls = builder.policy.syscalls, .hideGroups = hideGroups, .heedsConnects = transparent};
         builder.stopped = builder.job.request.learn ? seccomp::Rules() : rules;
         warnOfIdleAllows(builder);
     }

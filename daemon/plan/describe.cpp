@@ -81,6 +81,9 @@ evidence::NetworkInfo networkOf(const Job& job, const Plan& plan) {
         std::ranges::transform(plan.network.savedHosts, std::back_inserter(info.savedHosts.emplace()),
                                [](const HostRule& rule) { return toString(rule); });
     }
+    if (plan.network.policy.transparent) {
+        info.transparent = true;
+    }
     if (job.service && job.service->publish != Publish::None) {
         info.publishedPorts.push_back(job.service->port.value_or(0));
     }
@@ -104,6 +107,9 @@ std::string describeNetwork(const evidence::NetworkInfo& network, const Plan& pl
         }
     };
     add(plan.network.proxyPort ? "through the proxy variables to" : "through the egress socket to", network.hosts);
+    if (network.transparent) {
+        line += "; transparent, so allowed names resolve inside";
+    }
     add("saved hosts", network.savedHosts.value_or(std::vector<std::string>()));
     if (network.unlisted) {
         line += fmt::format("; another name waits {} s for an answer{}", plan.policy.network.askSeconds,

@@ -1,6 +1,7 @@
 // What every root gets from us: accounts, names, /dev and /sys.
 
 #include "daemon/plan/plan_builder.hpp"
+#include "daemon/plan/resolver_inside.hpp"
 
 #include <fmt/format.h>
 
@@ -29,6 +30,11 @@ void planNames(PlanBuilder& builder) {
         // By content: resolv.conf is often a link into /run.
         hosts += builder.files.contents("/etc/hosts");
         builder.layout.put(madeUp(EntryKind::File, "/etc/resolv.conf", builder.files.contents("/etc/resolv.conf")));
+    } else if (network.transparent && builder.job.request.runtime != Runtime::Unshare) {
+        builder.layout.put(madeUp(EntryKind::File, "/etc/resolv.conf", fmt::format("nameserver {}\n", resolverInside)));
+        // A root's own may ask services that are not there, and give up before it comes to DNS.
+        builder.layout.put(
+            madeUp(EntryKind::File, "/etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n"));
     } else if (builder.policy.filesystem.root != RootKind::Ephemeral) {
         builder.layout.put(madeUp(EntryKind::File, "/etc/resolv.conf"));
     }

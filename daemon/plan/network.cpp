@@ -153,6 +153,12 @@ void planNetwork(PlanBuilder& builder) {
     builder.plan.network.policyId = builder.policy.id;
     builder.plan.network.policy = network;
     planListeners(builder);
+    // With either of the two keys, the policy's own warning says so.
+    if (!network.proxyEnv && !network.transparent && network.hostPorts.empty() &&
+        std::ranges::any_of(network.hosts, isLoopbackOfClients)) {
+        builder.caveat("the host's loopback is listed, but only for the egress socket; an ordinary client needs its "
+                       "port in network.hostPorts");
+    }
     if (network.mode == NetworkMode::Allowlist) {
         builder.layout.put(madeUp(EntryKind::EgressSocket, egressSocketPath));
         builder.layout.put(fromHost(EntryKind::Bind, SandboxPath(connectHelperInside),

@@ -99,6 +99,11 @@ std::uint16_t localPort(int socket) {
     return ntohs(localAddress(socket).v4.sin_port); // both families keep it in the same place
 }
 
+void resetOnClose(int socket) {
+    const linger none{.l_onoff = 1, .l_linger = 0};
+    ::setsockopt(socket, SOL_SOCKET, SO_LINGER, &none, sizeof none);
+}
+
 void tuneForRelay(int socket) {
     const int on = 1;
     if (::setsockopt(socket, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on) < 0) {

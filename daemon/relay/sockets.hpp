@@ -25,7 +25,10 @@ int hostLoopbackError(std::uint16_t port);
 /// The port that a TCP socket is bound to.
 std::uint16_t localPort(int socket);
 
-/// AsyncMutex off TCP's wait for a full segment. A Unix socket, whose buffer never grows by itself, gets a larger one.
+/// Makes the peer get ECONNRESET, and not the end of the data.
+void resetOnClose(int socket);
+
+/// Turns off TCP's wait for a full segment. A Unix socket, whose buffer never grows by itself, gets a larger one.
 void tuneForRelay(int socket);
 
 Task<Fd> dialAddress(Loop& loop, SocketSource source, IpAddress address, std::uint16_t port);

@@ -1,5 +1,6 @@
 #include "daemon/report/recorder.hpp"
 
+#include "common/evidence/network_totals.hpp"
 #include "common/evidence/sha256.hpp"
 #include "common/sys/error.hpp"
 #include "common/sys/installation.hpp"
@@ -189,6 +190,7 @@ void Recorder::noteEgress(evidence::NetworkEvent event, const std::string& allow
         noteViolation({Control::Network, event.path ? "request" : "connect", refusedTarget(event), "denied", 1,
                        allowWith.empty() ? std::nullopt : std::optional(redactor_.redact(allowWith))});
     }
+    evidence::addToTotals(record_, event);
     if (record_.networkEvents.size() < maxNetworkEvents) {
         record_.networkEvents.push_back(std::move(event));
     } else {

@@ -2,9 +2,11 @@
 
 #include "common/sys/error.hpp"
 #include "daemon/artifacts/artifacts.hpp"
+#include "daemon/egress/transparent_network.hpp"
 #include "daemon/launch/pool.hpp"
 #include "daemon/loop/workers.hpp"
 #include "daemon/overlay/directory_rename.hpp"
+#include "daemon/sandbox/socket_hints.hpp"
 #include "daemon/sandbox/workspace_setup.hpp"
 #include "daemon/seccomp/denials.hpp"
 
@@ -231,13 +233,19 @@ void Sandbox::serveDenials(Fd listener, std::weak_ptr<Recorder> command) {
             other->noteDeniedCall(name);
         }
     };
-    seccomp::RenameHook hook;
+    seccomp::CallHooks hooks;
     if (!jail_->mountedOverlays().empty()) {
-        hook = [this](seccomp::RenameCall call) { return beforeRename(call); };
+        hooks.beforeRename = [this](seccomp::RenameCall call) { return beforeRename(call); };
+    }
+    if (net::TransparentNetwork* const transparent = network_.transparent()) {
+        transparent->expectHints();
+        hooks.beforeSocketCall = [this, transparent](seccomp::SocketCall call) {
+            return passOnSocketCall(context_.workers, *transparent, call);
+        };
     }
     toldOfRename_ = false;
     guards_.spawn(seccomp::serveDenials(context_.loop, std::move(listener), *jail_->filter(),
-                                        planned_->job.request.learn, count, hook));
+                                        planned_->job.request.learn, count, hooks));
 }
 
 void Sandbox::observe(const std::shared_ptr<Recorder>& command) {

@@ -1,9 +1,13 @@
 #include "daemon/sandbox/sandbox_network.hpp"
 
 #include "common/sys/error.hpp"
+#include "daemon/egress/transparent_network.hpp"
 #include "daemon/http/tls_authority.hpp"
 #include "daemon/http/trust_store.hpp"
+#include "daemon/loop/log.hpp"
 #include "daemon/loop/workers.hpp"
+#include "daemon/plan/resolver_inside.hpp"
+#include "daemon/relay/loopback_addresses.hpp"
 #include "daemon/relay/sockets.hpp"
 
 #include <algorithm>
@@ -16,6 +20,22 @@ namespace {
 Task<Fd> listenInside(Jail& jail, std::uint16_t port) {
     Fd socket = co_await jail.init().socket(AF_INET);
     co_return net::listenOnLoopback(std::move(socket), port);
+}
+
+Task<net::TransparentSockets> prepareTransparent(Workers& workers, std::shared_ptr<Jail> jail) {
+    net::TransparentSockets sockets;
+    sockets.more = [jail](int family) { return jail->init().socket(family); };
+    sockets.resolverDatagrams = co_await jail->init().socket(AF_INET, SOCK_DGRAM);
+    sockets.resolverStream = co_await jail->init().socket(AF_INET);
+    Fd socketV6;
+    try {
+        socketV6 = co_await jail->init().socket(AF_INET6, SOCK_DGRAM);
+    } catch (const Error& error) {
+        log::debug("a sandbox has no IPv6: {}", error.what());
+    }
+    auto add = [&] { net::addLoopbackAddresses(sockets.resolverDatagrams.get(), socketV6.get(), resolverInside); };
+    co_await workers.run(add);
+    co_return sockets;
 }
 
 Fd listenForPublishing(std::uint16_t port) {
@@ -72,6 +92,10 @@ Task<> SandboxNetwork::connect(const DaemonContext& context, const NetworkPlan& 
     if (socket) {
         egress.serveConnect(std::move(socket));
     }
+    if (plan.policy.transparent) {
+        net::TransparentSockets sockets = co_await prepareTransparent(context.workers, jail);
+        transparent_ = &egress.serveTransparent(std::move(sockets));
+    }
     if (plan.proxyPort) {
         socket = co_await listenInside(*jail, *plan.proxyPort);
         egress.serveProxy(std::move(socket));
@@ -96,6 +120,7 @@ Task<> SandboxNetwork::stop() {
         co_await forwarder.stop();
     }
     forwarders_.clear();
+    transparent_ = nullptr;
     if (egress_) {
         co_await egress_->stop();
         egress_.reset();

@@ -20,12 +20,15 @@ public:
                    net::Egress::Observer observer);
     /// Null while it has no egress.
     [[nodiscard]] net::Gate* gate() { return egress_ ? &egress_->gate() : nullptr; }
+    /// Null without `network.transparent`, and once it has stopped.
+    [[nodiscard]] net::TransparentNetwork* transparent() const { return transparent_; }
     /// Await it before destruction.
     Task<> stop();
 
 private:
     std::shared_ptr<net::TlsAuthority> authority_;
     std::optional<net::Egress> egress_;
+    net::TransparentNetwork* transparent_ = nullptr;
     std::list<net::Forwarder> forwarders_;
 };
 

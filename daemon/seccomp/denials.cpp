@@ -73,6 +73,23 @@ std::vector<RenameCall> movesOf(const seccomp_notif& request, std::string_view n
                                                : std::vector{call, {call.to, call.from, call.flags}};
 }
 
+/// Gives the errno with which the call fails, or 0 if it goes on.
+Task<int> runHooks(const CallHooks& hooks, const seccomp_notif& request, std::string_view name) {
+    if (isRename(name) && hooks.beforeRename) {
+        const std::vector<RenameCall> moves = movesOf(request, name);
+        for (const RenameCall& move : moves) {
+            co_await hooks.beforeRename(move);
+        }
+    } else if (isSocketCall(name) && hooks.beforeSocketCall) {
+        const std::span arguments(request.data.args);
+        const SocketCall call{static_cast<pid_t>(request.pid), name == "bind", arguments[1],
+                              static_cast<std::uint32_t>(arguments[2])};
+        const bool goesOn = co_await hooks.beforeSocketCall(call);
+        co_return goesOn ? 0 : ECONNREFUSED;
+    }
+    co_return 0;
+}
+
 short pendingEvents(int listener) {
     pollfd state{.fd = listener, .events = POLLIN};
     checked(TEMP_FAILURE_RETRY(::poll(&state, 1, 0)), "look for denied system calls");
@@ -82,7 +99,7 @@ short pendingEvents(int listener) {
 } // namespace
 
 Task<> serveDenials(Loop& loop, Fd listener, const Filter& filter, bool letThrough,
-                    std::function<void(std::string_view name)> onDenial, RenameHook beforeRename) {
+                    std::function<void(std::string_view name)> onDenial, CallHooks hooks) {
     AsyncFd watched(loop, std::move(listener));
     while (true) {
         // Each wait arms the descriptor anew, so what a turn left behind wakes it again.
@@ -102,18 +119,14 @@ Task<> serveDenials(Loop& loop, Fd listener, const Filter& filter, bool letThrou
             }
             const Denial denial = identify(request.data, filter.rules);
             seccomp_notif_resp response{.id = request.id};
-            const bool allowed = isRename(denial.name) && !filter.rules.denies(denial.name);
-            if (allowed && beforeRename) {
-                const std::vector<RenameCall> moves = movesOf(request, denial.name);
-                for (const RenameCall& move : moves) {
-                    co_await beforeRename(move);
-                }
-            }
-            if (allowed || (letThrough && denial.mayPass)) {
-                response.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;
-            } else {
+            const bool allowed =
+                (isRename(denial.name) || isSocketCall(denial.name)) && !filter.rules.denies(denial.name);
+            if (allowed) {
+                response.error = -co_await runHooks(hooks, request, denial.name);
+            } else if (!letThrough || !denial.mayPass) {
                 response.error = -EPERM;
             }
+            response.flags = response.error == 0 ? SECCOMP_USER_NOTIF_FLAG_CONTINUE : 0;
             // An interrupted call is made again, and is counted then.
             if (askListener(watched.get(), SECCOMP_IOCTL_NOTIF_SEND, &response) && !allowed) {
                 onDenial(denial.name);

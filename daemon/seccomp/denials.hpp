@@ -25,8 +25,21 @@ struct RenameCall {
     unsigned flags = 0;
 };
 
-/// Is awaited before an allowed rename goes on. For an exchange it is awaited twice, once for each direction.
-using RenameHook = std::function<Task<>(RenameCall call)>;
+/// A connect or bind, whose socket address is in the thread's memory just as a path is.
+struct SocketCall {
+    pid_t thread = 0;
+    bool binds = false;
+    std::uint64_t address = 0;
+    std::uint32_t size = 0;
+};
+
+/// Each is awaited before a heeded call goes on.
+struct CallHooks {
+    /// For an exchange it is awaited twice, once for each direction.
+    std::function<Task<>(RenameCall call)> beforeRename;
+    /// On false, the call fails with ECONNREFUSED.
+    std::function<Task<bool>(SocketCall call)> beforeSocketCall;
+};
 
 /// Answers the denials of `filter.observed` with EPERM, until no process has the filter any more. `filter` must
 /// outlive the task. Once the task is gone, denied calls fail with ENOSYS.
@@ -34,6 +47,6 @@ using RenameHook = std::function<Task<>(RenameCall call)>;
 /// `onDenial` gets a name as `deniedSyscalls` has it, out of a fixed set. With `letThrough` the call is then carried
 /// out after all, unless it is always closed or of another ABI.
 Task<> serveDenials(Loop& loop, Fd listener, const Filter& filter, bool letThrough,
-                    std::function<void(std::string_view name)> onDenial, RenameHook beforeRename = {});
+                    std::function<void(std::string_view name)> onDenial, CallHooks hooks = {});
 
 } // namespace sandboxd::seccomp

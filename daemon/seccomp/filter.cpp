@@ -92,9 +92,9 @@ Program prefaceOf(const Rules& rules) {
     return program;
 }
 
-std::uint32_t actionOf(const Rules& rules, std::string_view name, bool hideGroups, bool heedRenames) {
+std::uint32_t actionOf(const Rules& rules, std::string_view name, bool hideGroups, Heeded heeded) {
     if (!rules.denies(name)) {
-        if (heedRenames && isRename(name)) {
+        if ((heeded.renames && isRename(name)) || (heeded.socketCalls && isSocketCall(name))) {
             return heededMark;
         }
         return hideGroups && name == "getgroups" ? SCMP_ACT_ERRNO(0) : SCMP_ACT_ALLOW;
@@ -111,7 +111,7 @@ void checkLibseccomp(int result) {
     }
 }
 
-Program searchByNumber(const Rules& rules, bool hideGroups, bool heedRenames) {
+Program searchByNumber(const Rules& rules, bool hideGroups, Heeded heeded) {
     static std::mutex libraryState;
     const std::scoped_lock lock(libraryState);
     const std::uint32_t otherwise = rules.onlyNamesPass ? denialMark : SCMP_ACT_ALLOW;
@@ -125,7 +125,7 @@ Program searchByNumber(const Rules& rules, bool hideGroups, bool heedRenames) {
     checkLibseccomp(::seccomp_attr_set(context.get(), SCMP_FLTATR_CTL_OPTIMIZE, rules.names.size() > longList ? 2 : 1));
     int number = 0;
     for (const std::string& name : syscallNames()) {
-        if (const auto action = actionOf(rules, name, hideGroups, heedRenames); action != otherwise) {
+        if (const auto action = actionOf(rules, name, hideGroups, heeded); action != otherwise) {
             checkLibseccomp(::seccomp_rule_add_array(context.get(), action, number, 0, nullptr));
         }
         ++number;
@@ -155,22 +155,27 @@ bool isRename(std::string_view name) {
     return name == "rename" || name == "renameat" || name == "renameat2";
 }
 
-Filter compile(const SyscallPolicy& policy, bool hideGroups, bool heedRenames) {
+bool isSocketCall(std::string_view name) {
+    return name == "connect" || name == "bind";
+}
+
+Filter compile(const SyscallPolicy& policy, bool hideGroups, Heeded heeded) {
     Filter filter{.rules = rulesOf(policy)};
-    if (!filter.rules.deniesAnything() && !hideGroups) {
+    if (!filter.rules.deniesAnything() && !hideGroups && !heeded.socketCalls) {
         return filter;
     }
     Program program = filter.rules.deniesAnything() ? prefaceOf(filter.rules) : Program();
-    const Program search = searchByNumber(filter.rules, hideGroups, heedRenames);
+    const Program search = searchByNumber(filter.rules, hideGroups, heeded);
     program.insert(program.end(), search.begin(), search.end());
     filter.observed = withMarksAs(SECCOMP_RET_USER_NOTIF, SECCOMP_RET_USER_NOTIF, program);
     filter.plain = withMarksAs(SCMP_ACT_ERRNO(EPERM), SCMP_ACT_ALLOW, program);
     return filter;
 }
 
-std::shared_ptr<const Filter> filterFor(const SyscallPolicy& policy, bool hideGroups, bool heedRenames) {
+std::shared_ptr<const Filter> filterFor(const SyscallPolicy& policy, bool hideGroups, Heeded heeded) {
     constexpr std::size_t capacity = 64;
-    auto key = std::make_tuple(policy.profile, policy.allow, policy.deny, hideGroups, heedRenames);
+    auto key =
+        std::make_tuple(policy.profile, policy.allow, policy.deny, hideGroups, heeded.renames, heeded.socketCalls);
     static std::mutex mutex;
     static std::map<decltype(key), std::shared_ptr<const Filter>> cache;
     const std::scoped_lock lock(mutex);
@@ -180,7 +185,7 @@ std::shared_ptr<const Filter> filterFor(const SyscallPolicy& policy, bool hideGr
     if (cache.size() >= capacity) {
         cache.clear();
     }
-    return cache.emplace(std::move(key), std::make_shared<const Filter>(compile(policy, hideGroups, heedRenames)))
+    return cache.emplace(std::move(key), std::make_shared<const Filter>(compile(policy, hideGroups, heeded)))
         .first->second;
 }
 

@@ -19,13 +19,21 @@ struct Filter {
     Rules rules;
 };
 
+/// Calls that go to the listener even when they are allowed.
+struct Heeded {
+    bool renames = false;
+    /// connect and bind
+    bool socketCalls = false;
+};
+
 /// `hideGroups` makes getgroups report none, since an unprivileged user namespace cannot drop them. Under a policy that
-/// filters nothing it is the only rule. With `heedRenames`, the renames that are allowed go to the listener too.
-Filter compile(const SyscallPolicy& policy, bool hideGroups = false, bool heedRenames = false);
+/// filters nothing it is the only rule.
+Filter compile(const SyscallPolicy& policy, bool hideGroups = false, Heeded heeded = {});
 
 bool isRename(std::string_view name);
+bool isSocketCall(std::string_view name);
 
 /// The same, from a cache. Both are safe on any thread.
-std::shared_ptr<const Filter> filterFor(const SyscallPolicy& policy, bool hideGroups = false, bool heedRenames = false);
+std::shared_ptr<const Filter> filterFor(const SyscallPolicy& policy, bool hideGroups = false, Heeded heeded = {});
 
 } // namespace sandboxd::seccomp

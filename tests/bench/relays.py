@@ -68,6 +68,8 @@ def bulk(rig: Rig) -> None:
         "tiny.conf", f"Port {tiny}\nListen 127.0.0.1\nTimeout 60\nMaxClients 8\nLogLevel Critical\n")])
     policy = rig.write("egress.yaml", "id: egress\nextends: default\n"
                                       f"network: {{mode: allowlist, hosts: ['127.0.0.1:{origin}']}}\n")
+    named = rig.write("named.yaml", "id: named\nextends: default\nnetwork: {mode: allowlist, transparent: true, "
+                                    f"hosts: ['localhost:{origin}'], hostPorts: [{origin}]}}\n")
     fetch = [*stream, "fetch", str(rig.count(2000) << 20)]
 
     def measure(title: str, commands: dict[str, list[str]]) -> None:
@@ -75,6 +77,7 @@ def bulk(rig: Rig) -> None:
         report(title, "GB/s", interleave(rig.count(9), 0.1, dict(contenders)), HAPROXY)
 
     measure("bulk, TCP to TCP", {HAPROXY: [*fetch, str(haproxy(rig, origin))], "forwarder": [*fetch, str(inside)],
+                                 "transparent": daemon.run("-p", named, "--", *fetch, str(origin), "transparent"),
                                  "socat": [*fetch, str(socat(rig, origin))], "no relay": [*fetch, str(origin)]})
     measure("bulk, TCP to a Unix socket", {HAPROXY: [*fetch, str(origin), f"{rig.root}/relay.sock"],
                                            "egress": daemon.run("-p", policy, "--", *fetch, str(origin), "egress"),

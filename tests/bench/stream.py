@@ -1,12 +1,13 @@
 """Both ends of the bulk benchmark. Neither copies what it carries, so the relay between them is what is measured.
 
   stream.py serve PORT
-  stream.py fetch BYTES PORT [PROXY]     prints GB/s; PROXY is a port, or "egress" for a sandbox's socket
+  stream.py fetch BYTES PORT [PROXY]     prints GB/s; PROXY is a port, "egress" for a sandbox's socket, or "transparent"
 """
 
 import contextlib
 import os
 import socket
+import struct
 import sys
 import time
 
@@ -24,7 +25,16 @@ def serve(port: int) -> None:
                     left -= os.sendfile(client.fileno(), payload, 0, min(left, CHUNK))
 
 
+def ask_resolver_for_localhost() -> str:
+    """Past /etc/hosts, a listed `localhost` is the one name that leads to the host with no resolver there."""
+    with socket.socket(type=socket.SOCK_DGRAM) as asking:
+        asking.sendto(struct.pack(">6H", 1, 0, 1, 0, 0, 0) + b"\x09localhost\0\0\1\0\1", ("127.0.0.53", 53))
+        return socket.inet_ntoa(asking.recv(512)[-4:])
+
+
 def connect(port: int, proxy: str | None) -> socket.socket:
+    if proxy == "transparent":
+        return socket.create_connection((ask_resolver_for_localhost(), port))
     if proxy == "egress" or (proxy and proxy.startswith("/")):
         connection = socket.socket(socket.AF_UNIX)
         connection.connect(os.environ["SANDBOX_EGRESS_SOCKET"] if proxy == "egress" else proxy)

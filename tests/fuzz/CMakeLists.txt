@@ -12,7 +12,7 @@ add_executable(fuzz main.cpp)
 target_link_libraries(fuzz PRIVATE fuzz_targets common_sys -fsanitize=fuzzer)
 set_target_properties(fuzz PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
-foreach(name policy manifest request export http hello target git text rules)
+foreach(name policy manifest request export http hello target git text rules dns)
     set(seeds ${CMAKE_CURRENT_SOURCE_DIR}/seeds/${name})
     if(name STREQUAL "policy")
         set(seeds ${PROJECT_SOURCE_DIR}/policies)

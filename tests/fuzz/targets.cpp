@@ -10,8 +10,10 @@
 #include "common/sys/file.hpp"
 #include "common/text/text.hpp"
 #include "daemon/egress/allowlist.hpp"
+#include "daemon/egress/dns_message.hpp"
 #include "daemon/egress/read_hosts.hpp"
 #include "daemon/egress/request_rules.hpp"
+#include "daemon/egress/transparent_names.hpp"
 #include "daemon/git/git_files.hpp"
 #include "daemon/http/http_parser.hpp"
 #include "daemon/http/tls_hello.hpp"
@@ -123,6 +125,26 @@ void rules(std::string_view bytes) {
     }
 }
 
+void dns(std::string_view bytes) {
+    const auto query = net::DnsQuery::read(bytes);
+    if (!query) {
+        return;
+    }
+    std::string reply = query->reply(1);
+    ensure(reply.size() <= 512 && reply.starts_with(bytes.substr(0, 2)), "a reply is small, and has its query's id");
+    ensure(!net::DnsQuery::read(reply), "a reply is never answered");
+    if (const auto& question = query->question()) {
+        reply[2] = 0;
+        const auto again = net::DnsQuery::read(reply);
+        ensure(again && again->question() && again->question()->name == question->name &&
+                   again->question()->type == question->type,
+               "a reply is well-formed, and repeats the question");
+        const HostRule name = net::parseName(question->name);
+        ensure(net::equalIgnoringCase(name.host, question->name) && !name.port,
+               "the name that is judged is the one asked for");
+    }
+}
+
 void git(std::string_view bytes) {
     ensure(files::parseGitConfig(bytes).size() <= bytes.size(), "each setting comes from the text");
 }
@@ -141,8 +163,9 @@ void text(std::string_view bytes) {
 
 Target targetNamed(std::string_view name) {
     const std::map<std::string_view, Target> targets{
-        {"policy", policy}, {"manifest", manifest}, {"request", request}, {"export", exported}, {"http", http},
-        {"hello", hello},   {"target", target},     {"git", git},         {"text", text},       {"rules", rules}};
+        {"policy", policy}, {"manifest", manifest}, {"request", request}, {"export", exported},
+        {"http", http},     {"hello", hello},       {"target", target},   {"git", git},
+        {"text", text},     {"rules", rules},       {"dns", dns}};
     const auto found = targets.find(name);
     return found == targets.end() ? nullptr : found->second;
 }

@@ -28,6 +28,10 @@ Attempt tunnelToLoopback(const Operands& operands);
 /// PORT METHOD PATH
 Attempt requestThroughTunnel(const Operands& operands);
 /// NAME
+Attempt resolveName(const Operands& operands);
+/// NAME PORT, of a web server
+Attempt connectByName(const Operands& operands);
+/// NAME
 Attempt readVariable(const Operands& operands);
 /// MASK of those that it may hold
 Attempt holdOtherCapability(const Operands& operands);

@@ -27,7 +27,9 @@ Attempt perform(const std::vector<std::string>& words) {
                                                                            {"sleep", sleepThrough},
                                                                            {"print", printBytes},
                                                                            {"wait", answerUntilEndOfInput},
-                                                                           {"request", requestThroughTunnel}};
+                                                                           {"request", requestThroughTunnel},
+                                                                           {"resolve", resolveName},
+                                                                           {"name", connectByName}};
     const auto action = words.empty() ? actions.end() : actions.find(words.front());
     if (action == actions.end()) {
         return {Reach::Unclear, "sandboxd runs this program by itself; see: sandboxctl check"};

@@ -36,17 +36,18 @@ Fd watchChildren() {
     return Fd(checked(::signalfd(-1, &signals, SFD_CLOEXEC), "watch for SIGCHLD"));
 }
 
-void sendSockets(int family) {
+void sendSockets(int family, int type) {
+    const std::size_t wanted = type == SOCK_STREAM ? maxDescriptorsPerMessage / 2 : 1;
     std::vector<Fd> sockets;
     std::vector<int> numbers;
-    while (sockets.size() < maxDescriptorsPerMessage / 2) {
-        Fd socket(::socket(family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
+    while (sockets.size() < wanted) {
+        Fd socket(::socket(family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, 0));
         if (!socket) {
             break;
         }
         numbers.push_back(sockets.emplace_back(std::move(socket)).get());
     }
-    report(MessageType::Sockets, 0, family, numbers);
+    report(MessageType::Sockets, static_cast<std::uint32_t>(type), family, numbers);
 }
 
 class Init {
@@ -70,7 +71,7 @@ private:
         if (message.type == MessageType::Start) {
             start(std::move(message));
         } else if (message.type == MessageType::OpenSockets) {
-            sendSockets(message.value);
+            sendSockets(message.value, static_cast<int>(message.subject));
         } else if (message.type == MessageType::SignalAll) {
             ::kill(-1, message.value);
         } else if (const auto found = groups_.find(message.subject); found != groups_.end()) {

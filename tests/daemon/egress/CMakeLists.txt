@@ -1,1 +1,1 @@
-sandboxd_test(egress_test LINK daemon_egress test_servers)
+sandboxd_test(egress_test LINK daemon_egress common_evidence test_servers)

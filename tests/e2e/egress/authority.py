@@ -6,7 +6,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-NAMES = ["localhost", "registry.test", "git.test", "web.test", "other.test", "api.test", "outside.test"]
+NAMES = ["localhost", "registry.test", "git.test", "web.test", "other.test", "api.test", "outside.test", "web.example"]
 
 
 class Authority:

@@ -90,6 +90,9 @@ class Case(unittest.TestCase):
         done.record = self.last_record()
         return done
 
+    def start_ctl(self, *arguments):
+        return self.start([PROGRAMS / "sandboxctl", *arguments], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE)
+
     def start_inside(self, policy, *command, flags=()):
         return self.start([PROGRAMS / "sandboxctl", "run", "-q", "-p", policy, *flags, "--", *command],
                           stdin=subprocess.PIPE, stdout=subprocess.PIPE)

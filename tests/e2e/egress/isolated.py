@@ -48,6 +48,7 @@ def furnish(root, build, *arguments):
     cover(homes, root)
     files = {"/etc/hosts": f"127.0.0.1 {NAMES}\n",
              "/etc/nsswitch.conf": "passwd: files\ngroup: files\nhosts: files\n",
+             "/etc/resolv.conf": "nameserver 127.0.0.1\n",
              "/etc/passwd": f"caller:*:{os.getuid()}:{os.getgid()}::{homes}:/bin/sh\n",
              **dict.fromkeys(MACHINE_SETTINGS, "")}
     for number, (target, text) in enumerate(files.items()):
@@ -60,6 +61,11 @@ def furnish(root, build, *arguments):
                    if name.startswith(("SANDBOXD_TEST_", "ASAN_", "UBSAN_", "LSAN_"))}
     environment.update(PATH="/usr/local/bin:/usr/bin:/bin", LANG="C.UTF-8", HOME=homes, TMPDIR=homes,
                        SANDBOXD_TEST_BUILD=os.path.abspath(build))
+    for port, kind in ((53, socket.SOCK_DGRAM), (443, socket.SOCK_STREAM)):
+        low = socket.socket(type=kind)
+        low.bind(("127.0.0.1", port))
+        low.set_inheritable(True)
+        environment[f"SANDBOXD_TEST_PORT_{port}"] = str(low.detach())
     os.chdir(HERE)
     os.execvpe("setpriv", ["setpriv", "--inh-caps=-all", "--ambient-caps=-all", sys.executable, "-B", "-m", "unittest",
                            "-v", *arguments], environment)

@@ -17,9 +17,13 @@ Request = collections.namedtuple("Request", "method path headers body")
 class Server(socketserver.ThreadingTCPServer):
     daemon_threads = True
 
-    def __init__(self, handler):
+    def __init__(self, handler, bound=None):
         super().__init__(("127.0.0.1", 0), handler)
-        self.port = self.server_address[1]
+        if bound:
+            self.socket.close()
+            self.socket = bound
+            bound.listen()
+        self.port = self.socket.getsockname()[1]
         self.connections = 0
         self.requests = []
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
@@ -68,9 +72,9 @@ class PageHandler(Handler):
 class Web(Server):
     """`pages` maps a path to its bytes, or to a function that answers. With an authority, it speaks TLS."""
 
-    def __init__(self, name, authority=None):
+    def __init__(self, name, authority=None, bound=None):
         self.authority = authority
-        super().__init__(PageHandler)
+        super().__init__(PageHandler, bound)
         self.pages = {"/": b"hello\n"}
         self.target = f"{name}:{self.port}"
         self.url = f"{'https' if authority else 'http'}://{self.target}"

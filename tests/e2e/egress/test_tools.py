@@ -157,17 +157,19 @@ class Tools(Case):
         self.assertEqual(len(self.secure.requests), 1)
 
     @needs("curl", "wget")
-    def test_localhost_stays_the_sandboxs_own_even_when_the_hosts_is_listed(self):
+    def test_its_own_names_stay_the_sandboxs_own_even_when_the_hosts_are_listed(self):
         port = self.plain.port
         (self.project / "index.html").write_text("inside\n")
         script = f"""
-import http.server as h, subprocess, threading
+import http.server as h, socket, subprocess, threading
 threading.Thread(target=h.HTTPServer(("127.0.0.1", {port}), h.SimpleHTTPRequestHandler).serve_forever,
                  daemon=True).start()
 for tool in (["curl", "-sS"], ["wget", "-qO-"], ["python3", "-c", {URLLIB!r}]):
-    subprocess.run([*tool, "http://localhost:{port}", "http://127.0.0.1:{port}"])
+    subprocess.run([*tool, "http://localhost:{port}", "http://127.0.0.1:{port}", "http://0.0.0.0:{port}",
+                    "http://" + socket.gethostname() + ":{port}"])
 subprocess.run(["curl", "-sS", "--noproxy", "", "http://localhost:{port}"])
 """
         done = self.inside(self.policy(hosts=["localhost", "127.0.0.1"]), "python3", "-c", script)
-        self.assertEqual(done.stdout, "inside\n" * 6 + "hello\n")
+        self.assertEqual(done.stdout, "inside\n" * 12 + "hello\n")
+        self.assertIn("list each port in network.hostPorts", done.stderr)
         self.assertEqual(attempts(done.record), [("http", f"localhost:{port}", True)])
