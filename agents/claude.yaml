@@ -34,3 +34,5 @@ apis:
 login:
   files: [.claude/.credentials.json]
   hosts: ["api.anthropic.com:443", "claude.ai:443", "claude.com:443", "platform.claude.com:443"]
+  # Else it would start a browser inside, where nobody sees it.
+  environment: {BROWSER: /bin/true}

@@ -34,3 +34,5 @@ login:
   files: [.codex/auth.json]
   hosts: ["auth.openai.com:443", "chatgpt.com:443", "api.openai.com:443"]
   ports: [1455]
+  # Else it would start a browser inside, where nobody sees it.
+  environment: {BROWSER: /bin/true}

@@ -3,7 +3,8 @@ description: opencode
 program: opencode
 install: npm install -g opencode-ai
 # It has no sandbox of its own.
-yolo: [--auto]
+# Without its value, the flag would take a following `run` for one.
+yolo: [--auto=true]
 environment:
   # No update check, and the list of models that it was built with. Each would be a question about a host.
   OPENCODE_DISABLE_AUTOUPDATE: "true"
@@ -26,3 +27,5 @@ login:
   exceptWith: [wellknown]
   hosts: ["auth.openai.com:443", "chatgpt.com:443"]
   ports: [1455]
+  # Else it would start a browser inside, where nobody sees it.
+  environment: {BROWSER: /bin/true}

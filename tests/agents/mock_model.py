@@ -24,11 +24,11 @@ def next_call(tools, results, note):
     edits = {"Write": {"file_path": note, "content": NOTE},
              "write_file": {"file_path": note, "content": NOTE},
              "write": {"filePath": note, "content": NOTE},
-             "apply_patch": patch}
+             "exec": f"text(await tools.apply_patch({json.dumps(patch)}))"}
     shells = {"Bash": {"command": SHELL},
               "run_shell_command": {"command": SHELL},
               "bash": {"command": SHELL, "description": "Commit"},
-              "exec_command": {"cmd": SHELL}}
+              "exec": f"text(await tools.exec_command({json.dumps({'cmd': SHELL})}))"}
     step = [edits, shells, {}][min(results, 2)]
     return next(((name, step[name]) for name in step if name in tools), None)
 
@@ -55,15 +55,13 @@ def messages(request, choose):
 
 def responses(request, choose):
     items = request["input"]
-    call = choose([tool.get("name") for tool in request.get("tools", [])],
+    call = choose([tool["name"] for item in items for group in item.get("tools", []) for tool in group.get("tools", [])],
                   sum(item.get("type", "").endswith("call_output") for item in items))
     item = {"id": f"item_{len(items)}", "status": "completed"}
     if not call:
         item.update(type="message", role="assistant", content=[{"type": "output_text", "text": ANSWER}])
-    elif isinstance(call[1], str):
-        item.update(type="custom_tool_call", call_id=f"call_{len(items)}", name=call[0], input=call[1])
     else:
-        item.update(type="function_call", call_id=f"call_{len(items)}", name=call[0], arguments=json.dumps(call[1]))
+        item.update(type="custom_tool_call", call_id=f"call_{len(items)}", name=call[0], input=call[1])
     response = {"id": f"resp_{len(items)}", "created_at": 1, "model": request["model"],
                 "usage": {"input_tokens": 1, "output_tokens": 1, "total_tokens": 2}}
     text = [] if call else [{"type": "response.output_text.delta", "item_id": item["id"], "delta": ANSWER}]

@@ -19,7 +19,7 @@ from pathlib import Path
 from mock_model import ANSWER, NOTE, STALL, TASK, MockModel
 
 KEY = "real-key-7c1e55"
-PATIENCE = 180
+PATIENCE = 40
 SIOCSIFFLAGS, IFF_UP = 0x8914, 1
 
 
@@ -75,8 +75,8 @@ class Batch(Case):
         self.write(self.home / instructions, "Always mention the-users-own-rule.\n")
         self.assertIn(ANSWER, self.shell(f"sandboxctl agent {agent} --yolo -- {first} {TASK}"))
         self.assertIn("the-users-own-rule", self.model.requests[-1][1])
-        self.assertIn("committed-42", self.model.requests[-1][1])
-        self.assertIn(f"{variable}=sandboxd-placeholder", self.model.requests[-1][1])
+        self.assertTrue("committed-42" in self.model.requests[-1][1], self.model.requests[-1][1][-2500:])
+        self.assertTrue(f"{variable}=sandboxd-placeholder" in self.model.requests[-1][1])
 
         self.assertIn(ANSWER, self.shell(f"sandboxctl agent {agent} -- {second} what-did-you-do"))
         self.assertTrue(any("what-did-you-do" in body and "committed-42" in body for _, body in self.model.requests))
@@ -112,29 +112,6 @@ class Batch(Case):
             with self.subTest(variable):
                 self.assertIn(ANSWER, self.shell(f"{variable}={KEY} sandboxctl agent {command} hello"))
                 self.assertIn(f"Bearer {KEY}", self.model.requests[-1][0])
-
-
-class Login(Case):
-    def test_codex(self):
-        log = self.root / "log"
-        with log.open("w") as output:
-            login = subprocess.Popen(
-                ["sandboxctl", "agent", "codex", "--", "login", "--experimental_issuer", f"http://{self.model.address}"],
-                env=self.environment, cwd=self.project, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
-        self.addCleanup(login.kill)
-        self.wait_for(lambda: re.search(r"state=\S+\s", log.read_text()), log.read_text)
-        # What the browser does, once the user has agreed.
-        state, path = re.search(r"state=([^&\s]+)", log.read_text())[1], "/auth/callback?code=code&state="
-        path += state
-        while path:
-            browser = HTTPConnection("127.0.0.1", 1455)
-            browser.request("GET", path)
-            path = urllib.parse.urlsplit(browser.getresponse().getheader("Location", ""))._replace(
-                scheme="", netloc="").geturl()
-            browser.close()
-        self.assertEqual(login.wait(PATIENCE), 0, log.read_text())
-        self.assertIn("Logged in using ChatGPT",
-                      self.shell("mkdir ../other; cd ../other; sandboxctl agent codex -- login status"))
 
 
 class Terminal(Case):
@@ -210,6 +187,26 @@ class Terminal(Case):
 
     def test_codex(self):
         self.reaches_its_prompt("codex", "OPENAI_API_KEY", "[Tt]rust", "for shortcuts")
+
+    def test_codex_login(self):
+        issuer = f"http://{self.model.address}"
+        self.enter(f"clear; sandboxctl agent codex -e CODEX_APP_SERVER_LOGIN_ISSUER={issuer}")
+        self.see("Sign in with ChatGPT")
+        self.tmux("send-keys Enter")
+        self.see("state=")
+        link = re.sub(r" *\n *", "", self.screen())
+        self.assertIn(f"{issuer}/oauth/authorize", link)
+        # What the browser does, once the user has agreed.
+        path = "/auth/callback?code=code&state=" + re.search(r"state=([^&]+)", link)[1]
+        while path:
+            browser = HTTPConnection("127.0.0.1", 1455)
+            browser.request("GET", path)
+            target = urllib.parse.urlsplit(browser.getresponse().getheader("Location", ""))
+            path = target.port == 1455 and f"{target.path}?{target.query}"
+            browser.close()
+        self.wait_for(lambda: "kept" in self.shell("sandboxctl agent list"), self.screen)
+        self.assertIn("Logged in using ChatGPT",
+                      self.shell("mkdir ../other; cd ../other; sandboxctl agent codex -- login status"))
 
     def test_gemini(self):
         self.reaches_its_prompt("gemini -- -m gemini-2.5-pro", "GEMINI_API_KEY", "[Tt]rust", "Type your message")
