@@ -13,6 +13,13 @@ homeFiles:
 
     [analytics]
     enabled = false
+
+    [features]
+    # They fetch their catalogs at each start.
+    apps = false
+    plugins = false
+    # Sandboxes that share this home must not share a background server, which would run their commands.
+    daemon_auto_start = false
 instructions: [.codex/AGENTS.md, .codex/AGENTS.override.md, .codex/prompts]
 apis:
   - secret: OPENAI_API_KEY

@@ -9,6 +9,10 @@ environment:
   # No update check, and the list of models that it was built with. Each would be a question about a host.
   OPENCODE_DISABLE_AUTOUPDATE: "true"
   OPENCODE_DISABLE_MODELS_FETCH: "true"
+homeFiles:
+  # Without these two it downloads its library for plugins at each start.
+  .config/opencode/node_modules/.keep: ""
+  .config/opencode/package-lock.json: '{"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}'
 instructions: [.config/opencode/AGENTS.md, .config/opencode/agents, .config/opencode/commands, .claude/CLAUDE.md]
 # Each whose key is set is used.
 apis:

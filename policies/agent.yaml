@@ -9,3 +9,7 @@ network:
   proxyEnv: true
   transparent: true
   unlisted: ask
+process:
+  # Claude Code takes the usual 65534 for a sign of a broken user namespace.
+  user: 1000
+  group: 1000

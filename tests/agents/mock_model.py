@@ -15,7 +15,7 @@ ANSWER = "mock-says-done"
 NOTE = "written by the agent\n"
 # It prints each key that a process inside has, so the mock gets to see them.
 SHELL = ("grep -aho '[A-Z_]*\\(KEY\\|TOKEN\\)=[a-z0-9-]*' /proc/[0-9]*/environ | sort -u; "
-         "git add note.txt && git commit -qm 'Add a note' && echo committed-$((6 * 7))")
+         "git add note.txt && git commit -qm 'Add a note' && printf 'committed-%s' 42")
 
 
 def next_call(tools, results, note):

@@ -64,6 +64,12 @@ class Case(unittest.TestCase):
     def sandbox(self):
         return json.loads(self.shell("sandboxctl list --json"))["sandboxes"][0]
 
+    def check_that_it_wanted_no_other_host(self, *but):
+        self.shell(f"sandboxctl stop {self.sandbox()['name']}")
+        records = [json.loads(line) for line in self.shell("sandboxctl evidence export 2>/dev/null").splitlines()]
+        self.assertEqual({event["target"] for record in records for event in record.get("networkEvents", [])},
+                         {self.model.address, *but})
+
     def write(self, path, text):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
@@ -75,7 +81,7 @@ class Batch(Case):
         self.write(self.home / instructions, "Always mention the-users-own-rule.\n")
         self.assertIn(ANSWER, self.shell(f"sandboxctl agent {agent} --yolo -- {first} {TASK}"))
         self.assertIn("the-users-own-rule", self.model.requests[-1][1])
-        self.assertTrue("committed-42" in self.model.requests[-1][1], self.model.requests[-1][1][-2500:])
+        self.assertTrue("committed-42" in self.model.requests[-1][1])
         self.assertTrue(f"{variable}=sandboxd-placeholder" in self.model.requests[-1][1])
 
         self.assertIn(ANSWER, self.shell(f"sandboxctl agent {agent} -- {second} what-did-you-do"))
@@ -84,7 +90,7 @@ class Batch(Case):
             self.assertIn(KEY, headers)
             self.assertNotIn(KEY, body)
         self.shell(f"! grep -rqs {KEY} ~/.local/state/sandboxd")
-        self.assertNotRegex(self.shell("sandboxctl evidence export"), '"allowed": ?false')
+        self.check_that_it_wanted_no_other_host()
 
         self.assertFalse((self.project / "note.txt").exists())
         self.shell(f"sandboxctl changes apply {self.sandbox()['name']}")
@@ -100,7 +106,7 @@ class Batch(Case):
         self.drive("codex", "OPENAI_API_KEY", "exec", "exec resume --last", ".codex/AGENTS.md")
 
     def test_gemini(self):
-        model = "--skip-trust --model gemini-2.5-pro"
+        model = "--model gemini-2.5-pro"
         self.drive("gemini", "GEMINI_API_KEY", f"{model} -p", f"{model} --resume latest -p", ".gemini/GEMINI.md")
 
     def test_opencode(self):
@@ -132,6 +138,7 @@ class Terminal(Case):
     def enter(self, text):
         self.tmux(f"send-keys -l {shlex.quote(text)}")
         self.see(re.escape(text))
+        time.sleep(0.5)  # agents take a quick Enter for part of a paste
         self.tmux("send-keys Enter")
 
     def test_claude(self):
@@ -140,7 +147,7 @@ class Terminal(Case):
         self.see("trust this folder")
         time.sleep(1)  # it drops keys that come at once
         self.tmux("send-keys Down Enter" if re.search("❯.*No", self.screen()) else "send-keys Enter")
-        self.see("^─{100}$")
+        self.see("^─{100}\n❯")
         self.enter("hello")
         self.see(ANSWER)
 
@@ -173,8 +180,9 @@ class Terminal(Case):
         self.enter("/exit")
         self.see("^code 0")
         self.assertEqual(self.sandbox()["state"], "stopped")
+        self.check_that_it_wanted_no_other_host()
 
-    def reaches_its_prompt(self, agent, variable, question, prompt):
+    def reaches_its_prompt(self, agent, variable, question, prompt, *hosts):
         self.enter(f"clear; {variable}={KEY} sandboxctl agent {agent}")
         if question:
             self.see(question)
@@ -183,10 +191,11 @@ class Terminal(Case):
         self.see(prompt)
         self.enter("hello")
         self.see(ANSWER)
-        self.assertEqual(json.loads(self.shell("sandboxctl egress pending --json"))["questions"], [])
+        self.check_that_it_wanted_no_other_host(*hosts)
 
     def test_codex(self):
-        self.reaches_its_prompt("codex", "OPENAI_API_KEY", "[Tt]rust", "for shortcuts")
+        # No setting keeps it from looking for announcements.
+        self.reaches_its_prompt("codex", "OPENAI_API_KEY", "[Tt]rust", "for shortcuts", "raw.githubusercontent.com:443")
 
     def test_codex_login(self):
         issuer = f"http://{self.model.address}"
@@ -209,7 +218,7 @@ class Terminal(Case):
                       self.shell("mkdir ../other; cd ../other; sandboxctl agent codex -- login status"))
 
     def test_gemini(self):
-        self.reaches_its_prompt("gemini -- -m gemini-2.5-pro", "GEMINI_API_KEY", "[Tt]rust", "Type your message")
+        self.reaches_its_prompt("gemini -- -m gemini-2.5-pro", "GEMINI_API_KEY", None, "Type your message")
 
     def test_opencode(self):
         self.reaches_its_prompt("opencode", "ANTHROPIC_API_KEY", None, "Ask anything")
