@@ -1,6 +1,7 @@
 """A socket to the daemon. This is all that differs between the blocking classes and those for asyncio."""
 
 import asyncio
+import os
 import socket
 
 from . import _daemon
@@ -12,7 +13,7 @@ class Channel:
     """Its coroutines block, and never suspend. So neither does a coroutine that awaits only these."""
 
     def __init__(self, connection: socket.socket) -> None:
-        self._socket = connection
+        self._socket, self._process = connection, os.getpid()
 
     @classmethod
     async def open(cls, named: str | None) -> "Channel":
@@ -25,8 +26,8 @@ class Channel:
         return self._socket.recv(_BLOCK_BYTES)
 
     def close(self) -> None:
-        # A forked child may hold the descriptor too, and the daemon must see the end all the same.
-        if self._socket.fileno() >= 0:
+        # The daemon must see the end even if a forked child holds the descriptor too, and not when that child lets go.
+        if self._process == os.getpid():
             self._socket.shutdown(socket.SHUT_RDWR)
         self._socket.close()
 

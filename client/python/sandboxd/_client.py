@@ -64,7 +64,9 @@ class Client:
 
     def _take_idle(self) -> Channel | None:
         if self._process != os.getpid():  # they are the parent's
-            self._process, self._idle = os.getpid(), []
+            self._process, inherited, self._idle = os.getpid(), self._idle, []
+            for channel in inherited:
+                channel.close()
         try:
             return self._idle.pop()
         except IndexError:

@@ -48,7 +48,8 @@ class AsyncSandbox:
         named = socket or os.environ.get("SANDBOXD_SOCKET")
         self._client = Client(self._channel_type, os.path.abspath(named) if named else None)
         self._state = "new"
-        self._created = False
+        # The process that made it. Neither one that only opened it nor a forked child may remove it.
+        self._creator: int | None = None
         # Commands whose callers gave up. The daemon may still be ending them.
         self._cancelled: list[str] = []
 
@@ -75,11 +76,11 @@ class AsyncSandbox:
 
         A sandbox that existed before is left as it is, since the work in it may be someone else's.
         """
-        was_open, self._state = self._state == "open", "closed"
+        ours, self._state = self._state == "open" and self._creator == os.getpid(), "closed"
         try:
-            if was_open and self._created and self.keep:
+            if ours and self.keep:
                 await self._client.call("sandbox.stop", {"id": self.name})
-            elif was_open and self._created:
+            elif ours:
                 await self._client.call("sandbox.remove", {"id": self.name, "force": True})
         except CallFailed:
             if await self._listed():
@@ -177,7 +178,7 @@ class AsyncSandbox:
                 with contextlib.suppress(Error):
                     await self._client.call("sandbox.remove", {"id": self.name, "force": True})
             raise
-        self._created = True
+        self._creator = os.getpid()
 
     async def _open(self) -> None:
         request = {**self._request, "name": self.name, "callerEnvironment": self._environment}
@@ -219,7 +220,7 @@ class AsyncSandbox:
         """Each call carries the secrets that a new start would need. Which those are is known only for a sandbox of
         our own that has no credentials. For it, sending no more saves a fifth of a short command's time."""
         record = result.evidence
-        if self._created and "parentRunId" in record and not record["network"]["credentials"]:
+        if self._creator and "parentRunId" in record and not record["network"]["credentials"]:
             self._environment = {name: self._environment[name] for name in self._own_variables}
 
     async def _await_cancelled(self) -> None:

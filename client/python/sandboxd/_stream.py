@@ -21,7 +21,7 @@ class AsyncStream:
         self._client, self._request, self._cancelled = client, request, cancelled
         self._started: Json | None = None
         self._result: Result | None = None
-        self._over = False
+        self._reading = self._closed = self._over = False
 
     @property
     def result(self) -> Result:
@@ -47,7 +47,9 @@ class AsyncStream:
     async def close(self) -> None:
         """Kills the command if it still runs, and returns when its processes are gone."""
         running = None if self._over else self._started
-        self._cancel()
+        self._closed = True
+        if not self._reading:  # else another task or thread waits on the connection, and cancels it when it wakes
+            self._cancel()
         if running:
             await await_end(self._client, running["runId"])
 
@@ -55,8 +57,9 @@ class AsyncStream:
         self._cancel()
 
     async def _read(self) -> Output | None:
+        self._reading = True
         try:
-            while not self._over:
+            while not self._over and not self._closed:
                 self._call = self._call or await self._client.begin("exec", self._request)
                 notification, body = await self._call.receive()
                 if notification == "run.output":
@@ -70,6 +73,10 @@ class AsyncStream:
         except BaseException:
             self._cancel()
             raise
+        finally:
+            self._reading = False
+            if self._closed:
+                self._cancel()
         return None
 
     def _cancel(self) -> None:

@@ -138,6 +138,17 @@ class Changes(User):
             Sandbox(name="work", cwd=self.root)
         self.assertEqual(self.pending("work"), ["first", "second"])
 
+    def test_a_forked_process_that_leaves_the_block_discards_nothing(self):
+        with Sandbox() as box:
+            box.write_file("work", "")
+            if (child := os.fork()) == 0:
+                try:
+                    box.close()
+                finally:
+                    os._exit(0)
+            os.waitpid(child, 0)
+            self.assertEqual(box.exec("ls").stdout, "work\n")
+
     def test_a_fork_is_independent(self):
         with Sandbox() as box:
             box.write_file("shared", "")
@@ -198,6 +209,18 @@ class Asyncio(User):
 
         asyncio.run(main())
         self.assertEqual(self.sandboxes(), {})
+
+    def test_closing_a_stream_wakes_the_task_that_reads_it(self):
+        async def main():
+            async with AsyncSandbox() as box:
+                output = box.stream("echo on; sleep 600")
+                await anext(output)
+                reader = asyncio.ensure_future(anext(output, "ended"))
+                await box.list_files()
+                await output.close()
+                self.assertEqual(await asyncio.wait_for(reader, PATIENCE), "ended")
+
+        asyncio.run(main())
 
     def test_cancelling_at_any_moment_of_opening_leaves_no_sandbox(self):
         async def work():
