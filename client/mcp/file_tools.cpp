@@ -111,8 +111,11 @@ ToolResult runDiff(const ToolContext& context, const Json& arguments) {
     for (const std::string& notice : notices) {
         text += notice + '\n';
     }
-    if (!clipped.empty()) {
-        text += "These changes wait for the user, who applies them with: sandboxctl changes review " + options.id;
+    if (clipped.empty() && context.sandbox.projectView() == ProjectView::Writable) {
+        text = "Nothing is pending. To see what has changed, run git diff through exec.\n";
+    }
+    if (!clipped.empty() || context.sandbox.projectView() != ProjectView::Overlay) {
+        text += describeProject(context.sandbox);
     }
     return {std::move(text)};
 }

@@ -52,6 +52,25 @@ std::optional<rpc::SandboxInfo> sandboxNamed(Connection& daemon, const std::stri
     return found == list.sandboxes.end() ? std::nullopt : std::optional(*found);
 }
 
+ProjectView plannedView(Connection& daemon, rpc::RunRequest request) {
+    request.command = {"true"};
+    const auto plan = fromJson<rpc::PlanResult>(daemon.call(rpc::plan.name, toJson(request)));
+    if (plan.refusal) {
+        throw Error(*plan.refusal);
+    }
+    rpc::PlannedMount deepest;
+    for (const rpc::PlannedMount& mount : plan.mounts) {
+        if (isWithin(request.cwd->native(), mount.inside.string()) &&
+            mount.inside.string().size() >= deepest.inside.string().size()) {
+            deepest = mount;
+        }
+    }
+    if (deepest.mode == "overlay" || deepest.mode == "writable") {
+        return deepest.mode == "overlay" ? ProjectView::Overlay : ProjectView::Writable;
+    }
+    return deepest.mode == "read-only" && deepest.host ? ProjectView::ReadOnly : ProjectView::Absent;
+}
+
 Fd openLockFile(const HostPath& socket, const std::string& name, std::string_view kind) {
     return openFile(fmt::format("{}.mcp-{}.{}", socket.native(), sha256Hex(name).substr(0, 16), kind),
                     O_RDWR | O_CREAT | O_NOFOLLOW, 0600);
@@ -107,27 +126,34 @@ void ServedSandbox::define() {
     request.policy = isId(policy) ? policy : std::filesystem::absolute(policy).native();
     policy_ = shown.id;
     name_ = options_.name.value_or(defaultName(directory_, policy_));
-    request.name = name_;
     request.cwd = directory_;
     request.callerEnvironment = options_.callerEnvironment;
     request.caller.umask = options_.umask;
+    projectView_ = plannedView(daemon_, request);
+    if (projectView_ == ProjectView::Absent && options_.project) {
+        throw Error(fmt::format("the policy {} does not mount {} as a project", policy_, directory_.native()),
+                    "name a directory that does not hold your home, under a policy that has filesystem.project");
+    }
+    request.name = name_;
+    startOrJoin(request, sha256Hex(directory_.native() + '\0' + shown.json));
+}
 
+void ServedSandbox::startOrJoin(const rpc::RunRequest& request, const std::string& digest) {
     const HostPath socket =
         fromJson<HostPath>(daemon_.call(rpc::daemonStatus.name, Json::object())["daemon"]["socket"]);
     const Fd turn = openLockFile(socket, name_, "start");
     takeLock(turn, LOCK_EX);
     Fd users = openLockFile(socket, name_, "users");
-    const std::string asked = sha256Hex(directory_.native() + '\0' + shown.json);
     takeLock(users, LOCK_SH); // waits for one that is leaving
     const bool alone = isAlone(users);
-    if (!alone && readAll(users.get(), "a lock file") != asked) {
+    if (!alone && readAll(users.get(), "a lock file") != digest) {
         throw Error(fmt::format("another server uses the sandbox \"{}\" with another policy or project", name_),
                     "end that one first, or choose another --name");
     }
-    if (alone || !sandboxNamed(daemon_, name_)) {
+    if (alone || !exists(daemon_)) {
         const auto made = fromJson<rpc::SandboxResult>(daemon_.call(rpc::sandboxDefine.name, toJson(request)));
         std::ranges::for_each(made.notices, say);
-        checked(::pwrite(users.get(), asked.data(), asked.size(), 0), "write a lock file");
+        checked(::pwrite(users.get(), digest.data(), digest.size(), 0), "write a lock file");
     }
     takeLock(users, LOCK_SH);
     users_ = std::move(users);
@@ -150,6 +176,10 @@ ServedSandbox::~ServedSandbox() {
     } catch (const std::exception& failure) {
         say(failure.what());
     }
+}
+
+bool ServedSandbox::exists(Connection& daemon) const {
+    return sandboxNamed(daemon, name_).has_value();
 }
 
 Fd ServedSandbox::connect() const {

@@ -194,8 +194,7 @@ void serve(ServerOptions options) {
     // A client that has gone must not keep the sandbox from being stopped.
     (void)std::signal(SIGPIPE, SIG_IGN);
     const ServedSandbox sandbox(std::move(options));
-    say(fmt::format("serving the sandbox {0} on {1} under {2}; see its changes with: sandboxctl changes review {0}",
-                    sandbox.name(), sandbox.directory().native(), sandbox.policy()));
+    say(fmt::format("serving the sandbox {} under {}. {}", sandbox.name(), sandbox.policy(), describeProject(sandbox)));
     Server(sandbox).run();
 }
 

@@ -24,7 +24,14 @@ ToolResult ToolCall::run(const ServedSandbox& sandbox, const std::stop_token& st
         Connection daemon(sandbox.connect());
         // The daemon ends the work of a client that has gone.
         const std::stop_callback disconnect(stop, [socket = daemon.fd()] { ::shutdown(socket, SHUT_RDWR); });
-        return request_.tool->run({sandbox, daemon, report}, arguments);
+        try {
+            return request_.tool->run({sandbox, daemon, report}, arguments);
+        } catch (const CallFailed&) {
+            if (sandbox.exists(daemon)) {
+                throw;
+            }
+            throw Error("the user has removed the sandbox", "ask them to start this MCP server again");
+        }
     } catch (const std::exception& failure) {
         return {failure.what(), true};
     }

@@ -55,14 +55,30 @@ Json checkedArguments(const Tool& tool, const Json& arguments) {
     return checked;
 }
 
+std::string describeProject(const ServedSandbox& sandbox) {
+    const std::string& directory = sandbox.directory().native();
+    const std::string review = "sandboxctl changes review " + sandbox.name();
+    switch (sandbox.projectView()) {
+    case ProjectView::Absent:
+        return "It has no project: the server was not given one with --project, or the policy mounts none.";
+    case ProjectView::ReadOnly:
+        return fmt::format("The project, {}, is read-only.", directory);
+    case ProjectView::Writable:
+        return fmt::format("Writes to the project, {}, change the user's own files at once.", directory);
+    case ProjectView::Overlay:
+        return fmt::format("Writes to the project, {}, stay pending until the user runs: {}", directory, review);
+    default:
+        return fmt::format("It was made for {}. Changes that are pending wait for the user to run: {}", directory,
+                           review);
+    }
+}
+
 std::string instructionsFor(const ServedSandbox& sandbox) {
-    return fmt::format(
-        "These tools work in one Linux sandbox, \"{0}\", on the project {1}. Its files last from one call to the "
-        "next. The user chose its policy, \"{2}\", which decides what it can read, write and reach on the network. No "
-        "tool can change that: when something is refused, do without it, or tell the user what you need and why. "
-        "Changes that the diff tool shows have not reached the user's own files, and you cannot apply them. When you "
-        "are done, tell the user to run: sandboxctl changes review {0}",
-        sandbox.name(), sandbox.directory().native(), sandbox.policy());
+    return fmt::format("These tools work in one Linux sandbox, whose files last from one call to the next. The user "
+                       "chose its policy, \"{}\", which decides what it can read, write and reach on the network. No "
+                       "tool can change that, or apply changes: when something is refused, do without it, or tell the "
+                       "user what you need and why. {}",
+                       sandbox.policy(), describeProject(sandbox));
 }
 
 } // namespace sandboxd::client::mcp

@@ -43,6 +43,9 @@ std::span<const Tool> tools();
 /// Without the nulls that some models send for what they leave out. Throws Error, in words for a model.
 Json checkedArguments(const Tool& tool, const Json& arguments);
 
+/// Where the project is, and what becomes of writes to it.
+std::string describeProject(const ServedSandbox& sandbox);
+
 /// What a model should know before its first call.
 std::string instructionsFor(const ServedSandbox& sandbox);
 

@@ -207,6 +207,8 @@ class Tools(Case):
         self.assertIn("Raise timeout_seconds", client.tool("exec", fails=True, command="sleep 600", timeout_seconds=1))
         self.assertIn("No such file", client.tool("read_file", fails=True, path="absent"))
         self.assertIn("through exec", client.tool("read_file", fails=True, path="/usr/bin/env"))
+        self.host("sandboxctl", "rm", "--force", self.only_sandbox()["name"])
+        self.assertIn("start this MCP server again", client.tool("list_files", fails=True))
 
     def test_no_tool_gets_past_the_policy(self):
         for file in (self.home / "diary", self.project / ".env"):
@@ -246,7 +248,16 @@ class Starting(Case):
         self.assertIn("dve", self.refusal("-p", "dve"))
         self.assertIn('"absent" is not a directory', self.refusal("--project", "absent"))
         self.assertIn("cannot be a sandbox's name", self.refusal("--name", "Work"))
+        self.assertIn("does not mount", self.refusal("--project", self.home))
         self.assertEqual(self.sandboxes(), {})
+
+    def test_the_model_is_told_what_becomes_of_its_writes(self):
+        (self.home / "open.yaml").write_text("id: open\nextends: dev\nfilesystem: {project: writable}\n")
+        for policy, directory, words in (("default", self.project, "is read-only"), ("dev", self.home, "no project"),
+                                         (self.home / "open.yaml", self.project, "own files at once")):
+            client = self.client("-p", policy, cwd=directory)
+            self.assertIn(words, client.request("server/discover")["result"]["instructions"])
+            self.assertIn(words, client.tool("diff"))
 
     def test_the_policy_is_the_one_that_was_asked_for_at_the_start(self):
         def write(files):
