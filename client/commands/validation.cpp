@@ -12,12 +12,23 @@ namespace {
 
 HostPath manifestIn(const HostPath& directory) {
     for (const char* stem : {"service", "manifest"}) {
-        if (const auto file = document::findFile(directory, stem)) {
+        if (const auto file = document::findManifest(directory, stem)) {
             return *file;
         }
     }
     throw Error(directory.native() + " holds no service.yaml or manifest.yaml",
                 "name the policy files in it one by one");
+}
+
+/// Throws for one that would not be read, since another in lower case stands beside it.
+bool isManifest(const HostPath& file, const HostPath& directory, const std::string& stem) {
+    if (!document::isManifestName(file, stem)) {
+        return false;
+    }
+    if (const auto used = document::findManifest(directory, stem); used && used->filename() != file.filename()) {
+        throw Error(used->native() + " is read in place of " + file.native(), "remove one of them");
+    }
+    return true;
 }
 
 void loadInto(Validation& result) {
@@ -29,11 +40,10 @@ void loadInto(Validation& result) {
     }
     const HostPath file = is_directory(status) ? manifestIn(result.file) : result.file;
     const HostPath directory = file.has_parent_path() ? file.parent_path() : ".";
-    const HostPath stem = document::hasDocumentExtension(file) ? file.stem() : "";
-    if (stem == "service") {
+    if (isManifest(file, directory, "service")) {
         result.kind = "service";
         result.id = loadServiceManifest(directory).id;
-    } else if (stem == "manifest") {
+    } else if (isManifest(file, directory, "manifest")) {
         result.kind = "workload";
         result.id = loadWorkloadManifest(directory).id;
     } else {

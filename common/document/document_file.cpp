@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/string/predicate.hpp>
 #include <cerrno>
 #include <fcntl.h>
 #include <map>
@@ -28,6 +29,10 @@ std::string readRegular(const HostPath& file, const auto& open) {
     return readAll(regular(open(O_RDONLY | O_NONBLOCK | O_NOCTTY)).get(), printable(file.native()), maxFileBytes);
 }
 
+[[noreturn]] void throwBothExist(const HostPath& one, const HostPath& other) {
+    throw Error(printable("both " + one.native() + " and " + other.native() + " exist"), "remove one of them");
+}
+
 } // namespace
 
 std::optional<HostPath> findFile(const HostPath& directory, const std::string& stem) {
@@ -43,7 +48,7 @@ std::optional<HostPath> findFile(const HostPath& directory, const std::string& s
             continue;
         }
         if (found) {
-            throw Error(printable("both " + found->native() + " and " + file + " exist"), "remove one of them");
+            throwBothExist(*found, file);
         }
         found = file;
     }
@@ -52,6 +57,30 @@ std::optional<HostPath> findFile(const HostPath& directory, const std::string& s
 
 bool hasDocumentExtension(const HostPath& file) {
     return std::ranges::find(documentExtensions, file.extension().native()) != documentExtensions.end();
+}
+
+std::optional<HostPath> findManifest(const HostPath& directory, const std::string& stem) {
+    std::optional<HostPath> found = findFile(directory, stem);
+    if (found) {
+        return found;
+    }
+    std::error_code unreadable;
+    for (const HostPath& file : std::filesystem::directory_iterator(directory, unreadable)) {
+        if (!isManifestName(file, stem)) {
+            continue;
+        }
+        if (found) {
+            throwBothExist(*found, file);
+        }
+        found = file;
+    }
+    return found;
+}
+
+bool isManifestName(const HostPath& file, const std::string& stem) {
+    return std::ranges::any_of(documentExtensions, [&](std::string_view extension) {
+        return boost::iequals(file.filename().native(), stem + std::string(extension));
+    });
 }
 
 std::string readTrustedFile(const HostPath& file) {

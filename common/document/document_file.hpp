@@ -13,6 +13,10 @@ namespace sandboxd::document {
 std::optional<HostPath> findFile(const HostPath& directory, const std::string& stem);
 bool hasDocumentExtension(const HostPath& file);
 
+/// As `findFile`, but in any letter case if none is in lower case: a manifest may come from a system that ignores case.
+std::optional<HostPath> findManifest(const HostPath& directory, const std::string& stem);
+bool isManifestName(const HostPath& file, const std::string& stem);
+
 std::string readTrustedFile(const HostPath& file);
 /// Remembers the newest results, since every run loads a policy. The file is still read each time.
 Node parseTrustedFile(const HostPath& file);

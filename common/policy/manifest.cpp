@@ -14,12 +14,12 @@ using document::Section;
 using document::Value;
 
 document::Node parseManifest(const HostPath& directory, const std::string& stem) {
-    const auto file = document::findFile(directory, stem);
+    const auto file = document::findManifest(directory, stem);
     if (!file) {
         std::error_code absent;
         const bool isDirectory = std::filesystem::is_directory(directory, absent);
         throw Error(printable(directory.native()) + (isDirectory ? " holds no manifest" : " is not a directory"),
-                    fmt::format("name a directory that holds {0}.yaml or {0}.json, spelled in lower case", stem));
+                    fmt::format("name a directory that holds {0}.yaml or {0}.json", stem));
     }
     return document::parse(document::readUntrustedFile(*file), file->native());
 }

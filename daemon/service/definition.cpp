@@ -6,6 +6,7 @@
 #include "daemon/sandbox/job_loader.hpp"
 
 #include <algorithm>
+#include <boost/algorithm/string/predicate.hpp>
 #include <fmt/format.h>
 
 namespace sandboxd {
@@ -24,11 +25,12 @@ HostPath findServiceDirectory(const ServiceUpRequest& request, const std::option
     }
     std::error_code failure;
     for (const HostPath& candidate : candidates) {
-        if (candidate.stem() == "service" && std::filesystem::is_regular_file(candidate, failure)) {
+        if (boost::iequals(candidate.stem().native(), "service") &&
+            std::filesystem::is_regular_file(candidate, failure)) {
             return std::filesystem::canonical(candidate.parent_path());
         }
         if (std::filesystem::is_directory(candidate, failure) &&
-            (!couldBeId || document::findFile(candidate, "service"))) {
+            (!couldBeId || document::findManifest(candidate, "service"))) {
             return std::filesystem::canonical(candidate);
         }
     }

@@ -278,6 +278,18 @@ TEST_CASE("a workload's entrypoint only describes it") {
     CHECK(job.expected->contains == Words{"done"});
 }
 
+TEST_CASE("a manifest is found in any letter case, and one in lower case comes first") {
+    const TempDir folder;
+    folder.write("SERVICE.YAML", "id: upper\ncommand: sh\nport: 8080\n");
+    folder.write("Manifest.Json", R"({"id": "mixed", "command": "sh"})");
+    CHECK(loadServiceManifest(folder.path()).id == "upper");
+    CHECK(loadWorkloadManifest(folder.path()).id == "mixed");
+    folder.write("Service.yml", "id: other\ncommand: sh\nport: 8080\n");
+    CHECK_THROWS_WITH(loadServiceManifest(folder.path()), has("remove one of them"));
+    folder.write("service.yaml", "id: lower\ncommand: sh\nport: 8080\n");
+    CHECK(loadServiceManifest(folder.path()).id == "lower");
+}
+
 TEST_CASE("a hostile manifest cannot block, lead out of its directory or drive the terminal") {
     const TempDir folder;
     const HostPath manifest = folder / "job/manifest.yaml";
