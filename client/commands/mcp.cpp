@@ -12,7 +12,8 @@ int serveMcp(const Arguments& arguments) {
                 .project = arguments.value("project"),
                 .name = arguments.value("name"),
                 .callerEnvironment = callerEnvironment(),
-                .umask = callerUmask()});
+                .umask = callerUmask(),
+                .runtime = chosenRuntime(arguments)});
     return 0;
 }
 

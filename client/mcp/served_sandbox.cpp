@@ -129,13 +129,14 @@ void ServedSandbox::define() {
     request.cwd = directory_;
     request.callerEnvironment = options_.callerEnvironment;
     request.caller.umask = options_.umask;
+    request.runtime = options_.runtime.value_or(request.runtime);
     projectView_ = plannedView(daemon_, request);
     if (projectView_ == ProjectView::Absent && options_.project) {
         throw Error(fmt::format("the policy {} does not mount {} as a project", policy_, directory_.native()),
                     "name a directory that does not hold your home, under a policy that has filesystem.project");
     }
     request.name = name_;
-    startOrJoin(request, sha256Hex(directory_.native() + '\0' + shown.json));
+    startOrJoin(request, sha256Hex(fmt::format("{} {}\n{}", nameOf(request.runtime), directory_.native(), shown.json)));
 }
 
 void ServedSandbox::startOrJoin(const rpc::RunRequest& request, const std::string& digest) {

@@ -12,6 +12,7 @@ struct ServerOptions {
     std::optional<std::string> name;
     std::map<std::string, std::string> callerEnvironment;
     std::uint32_t umask = 0;
+    std::optional<Runtime> runtime;
 };
 
 /// How the sandbox shows the directory. It is not known for a sandbox that was adopted.

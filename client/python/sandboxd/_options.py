@@ -42,6 +42,10 @@ def sandbox_request(policy: Policy | None, cwd: Path, env: Mapping[str, str] | N
     request: Json = {"cwd": encode(cwd), "environment": _assignments(env), "allow": listed("allow", allow),
                      "set": [encode(key + json.dumps(value, ensure_ascii=False)) for key, value in changes],
                      "caller": {"umask": _umask()}}
+    if runtime := os.environ.get("SANDBOXD_RUNTIME"):
+        if runtime not in ("native", "bwrap"):
+            raise ValueError("SANDBOXD_RUNTIME is neither native nor bwrap")
+        request["runtime"] = runtime
     if isinstance(policy, Mapping):
         request["inlinePolicy"] = json.dumps({"id": "inline", **policy})
     elif isinstance(policy, os.PathLike):

@@ -20,6 +20,7 @@ class Commands(User):
             result = box.exec(["python3", Path("t.py")], cwd="sub", timeout=PATIENCE)
             self.assertEqual((result.exit_code, result.stdout, result.timed_out), (0, "42\n", False))
             self.assertEqual(self.ask("evidence", "show", result.run_id), result.evidence)
+            self.assertEqual(result.evidence["runtime"]["id"], os.environ.get("SANDBOXD_RUNTIME", "native"))
 
             result = box.exec('cat; printf "$WORD" >&2; exit 3', stdin=b"a\xff\0", env={"WORD": "é"})
             self.assertEqual((result.exit_code, result.stdout, result.stdout_bytes, result.stderr),

@@ -176,6 +176,8 @@ class Tools(Case):
         self.assertEqual((os.listdir(), self.only_sandbox()["state"]), (["old"], "stopped"))
         client = self.client()
         self.assertEqual(client.tool("read_file", path="old"), "one\ntwo\n")
+        self.assertEqual(self.ask("evidence", "show", "last")["runtime"]["id"],
+                         os.environ.get("SANDBOXD_RUNTIME", "native"))
         self.host("sandboxctl", "changes", "apply", self.only_sandbox()["name"])
         self.assertEqual((Path("sub/new").read_text(), client.tool("diff")), ("é\n", "nothing has changed\n"))
 

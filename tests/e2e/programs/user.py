@@ -17,6 +17,7 @@ from unittest import mock
 
 SOURCE = Path(__file__).resolve().parents[3]
 PATIENCE = 120
+KEPT_VARIABLES = ("ASAN_", "UBSAN_", "LSAN_", "SANDBOXD_RUNTIME")
 
 
 def eventually(condition, what):
@@ -47,7 +48,7 @@ class User(unittest.TestCase):
         self.project.mkdir(parents=True)
         (self.root / "run").mkdir(mode=0o700)
         environment = mock.patch.dict(os.environ, clear=True, values={
-            **{name: value for name, value in os.environ.items() if name.startswith(("ASAN_", "UBSAN_", "LSAN_"))},
+            **{name: value for name, value in os.environ.items() if name.startswith(KEPT_VARIABLES)},
             "HOME": str(self.home), "XDG_RUNTIME_DIR": str(self.root / "run"), "LANG": "C.UTF-8",
             "PATH": os.environ["SANDBOXD_TEST_PROGRAMS"] + ":/usr/local/bin:/usr/bin:/bin"})
         environment.start()
