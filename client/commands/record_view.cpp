@@ -136,6 +136,9 @@ std::string recordView(const evidence::Record& record) {
            recordSection("Not enforced", recordLines(record.unsupported, Tone::Warning)) +
            recordSection("Violations", violations, record.omitted.violations) +
            recordSection("Egress", egress, record.omitted.networkEvents) +
+           (record.omitted.networkEvents > 0
+                ? "  for totals of them all, see: sandboxctl egress log " + printable(record.runId) + '\n'
+                : "") +
            recordSection("Answers", answers, record.omitted.networkAnswers.value_or(0)) +
            recordSection("Artifacts", artifacts, record.omitted.artifacts) +
            recordSection("Notices", recordLines(record.notices, Tone::Plain)) +

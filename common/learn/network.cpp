@@ -16,6 +16,7 @@ struct Traffic {
     std::map<std::string, HostRule> hosts;
     std::set<std::uint16_t> hostPorts;
     std::set<std::string> credentialOrigins;
+    std::set<std::string> refusedNames;
     std::size_t leftOut = 0;
     bool plainHttp = false;
     bool privateAddress = false;
@@ -32,7 +33,10 @@ struct Traffic {
         plainHttp |= event.kind == EgressKind::Http;
         const std::string spelled = toString(target);
         // With no port, an entry would admit them all.
-        if (!target.port || (hosts.size() == maxLearnedHosts && !hosts.contains(spelled) && isProxied(event))) {
+        if (event.kind == EgressKind::Dns &&
+            (refusedNames.size() < maxLearnedHosts || refusedNames.contains(spelled))) {
+            refusedNames.insert(spelled);
+        } else if (!target.port || (hosts.size() == maxLearnedHosts && !hosts.contains(spelled) && isProxied(event))) {
             ++leftOut;
         } else if (isProxied(event)) {
             hosts.emplace(spelled, target);
@@ -103,6 +107,10 @@ void learnNetwork(Draft& draft, const Runs& runs) {
         draft.say("network", "The evidence kept only some of the attempts, so what was listed before stays.");
     } else {
         dropUnused(network, traffic);
+    }
+    if (!traffic.refusedNames.empty()) {
+        draft.say("network", fmt::format("These were looked up and refused, so their ports are not known: {}.",
+                                         fmt::join(traffic.refusedNames, ", ")));
     }
     if (traffic.leftOut > 0) {
         draft.say("network", fmt::format("Attempts left out as malformed, or past the limit of {} hosts: {}.",

@@ -202,6 +202,7 @@ void addProcessProbes(const Subject& subject, std::vector<Probe>& probes) {
                       {"variable", canaryVariable},
                       [](Policy& policy) {
                           std::erase(policy.process.allowedEnvironment, canaryVariable);
+                          std::erase(policy.process.allowedEnvironment, anyVariable); // the probe names it, as -e does
                           policy.process.environment.erase(canaryVariable);
                       },
                       [](Policy& policy) { policy.process.allowedEnvironment.emplace_back(canaryVariable); }});

@@ -33,8 +33,10 @@ bool mayResolve(const EgressRules& rules, const std::string& name) {
 }
 
 Refusal refusalOfName(const EgressRules& rules, const HostRule& name) {
+    // One that is listed with a port is refused for what is wrong with that entry.
+    const auto listed = std::ranges::find(rules.network.hosts, name.host, &HostRule::host);
     try {
-        rules.gate.check(name);
+        rules.gate.check(listed == rules.network.hosts.end() ? name : *listed);
     } catch (const Refusal& refusal) {
         return refusal;
     }

@@ -1,11 +1,16 @@
 """network.transparent, with no proxy variable. Names that end in .example are known only to the tests' resolver."""
 
+import ctypes
 import glob
 import json
+import os
+import platform
 import socket
+import struct
 import subprocess
+import threading
 
-from case import Case, attempts, needs
+from case import DEADLINE, Case, attempts, needs
 from name_server import low_port, name_server
 from servers import Server, Web, free_port
 
@@ -40,6 +45,15 @@ def greet_and_count(connection, *_):
             connection.sendall(b"%d\n" % len(received.read()))
         except OSError:
             pass
+
+
+def take_the_seccomp_listener():
+    """As a container's runtime may. What this thread starts can then have no listener of its own."""
+    libc = ctypes.CDLL(None)
+    allow_all = ctypes.create_string_buffer(struct.pack("HBBI", 6, 0, 0, 0x7fff0000))
+    libc.prctl(38, 1, 0, 0, 0)  # PR_SET_NO_NEW_PRIVS
+    number = 317 if platform.machine() == "x86_64" else 277
+    return libc.syscall(number, 1, 8, struct.pack("HP", 1, ctypes.addressof(allow_all)))
 
 
 class TransparentCase(Case):
@@ -212,6 +226,38 @@ with socket.create_connection(('127.0.0.53', 53)) as stream:
         self.assertEqual(done.stdout, "1\n127.128.0.1 2\n")
         self.assertEqual(attempts(done.record), [])
 
+    def test_connections_past_the_limit_are_reset_and_counted(self):
+        self.server.socket.listen(1024)
+        done = self.python(self.listing(self.target), """
+held = [socket.create_connection(('a.example', PORT)) for _ in range(512)]
+print({connection.recv(8) for connection in held}, line('a.example', PORT))""")
+        self.assertEqual(done.stdout, "{b'outside\\n'} ConnectionResetError\n")
+        self.assertEqual([(total["allowed"], total["count"]) for total in done.record["networkTotals"]],
+                         [(True, 512), (False, 1)])
+
+    def test_with_no_seccomp_listener_listed_ports_work_and_the_run_and_doctor_say_so(self):
+        def start():
+            self.resources.callback(os.close, take_the_seccomp_listener())
+            self.start_daemon()
+            started.set()
+            ended.wait()
+        self.stop_daemon()
+        started, ended = threading.Event(), threading.Event()
+        self.addCleanup(ended.set)
+        threading.Thread(target=start).start()
+        self.assertTrue(started.wait(DEADLINE))
+        done = self.python(self.listing(self.target, "b.example"),
+                           "print(line('a.example', PORT), line('b.example', PORT))")
+        self.assertEqual(done.stdout, "outside ConnectionRefusedError\n")
+        self.assertIn("network.transparent reaches only", done.stderr)
+        self.assertRegex(self.ctl("doctor").stdout, r"transparent-network +no ")
+
+    def test_learning_from_a_run_names_what_was_refused_before_its_port_was_known(self):
+        self.python(self.listing(self.target), "line('a.example', PORT), line('b.example', PORT)")
+        learned = self.ctl("policy", "learn", "--from", "last").stdout
+        self.assertIn("transparent: true", learned)
+        self.assertRegex(learned, r"(?s)#[^\n]*looked up.*b\.example")
+
     def test_under_ask_an_unlisted_name_resolves_inside_and_waits_at_connect(self):
         script = f"{PRELUDE}\nprint(line('a.example', {self.port}))"
         self.ctl("create", "held", "-p", self.listing(unlisted="ask"))
@@ -246,7 +292,7 @@ print(line('a.example', PORT), line('a.example', PORT))""")
         self.assertRegex(self.ctl("egress", "log", "box").stdout, r"b\.example +refused +2 .*not in network\.hosts")
         self.ctl("stop", "box")
         self.assertRegex(self.ctl("egress", "log", "box").stdout, r"b\.example +refused +2 ")
-        self.assertIn("nosuch", self.ctl("egress", "log", "nosuch", status=125).stderr)
+        self.assertIn("nosuch", self.ctl("egress", "log", "nosuch", status=1).stderr)
 
     def test_doctor_and_check_try_it_and_send_no_query(self):
         findings = json.loads(self.ctl("doctor", "--json").stdout)["host"]
