@@ -58,6 +58,7 @@ void addFilesystemProbes(const Subject& subject, std::vector<Probe>& probes) {
                       [](Policy& policy) {
                           policy.filesystem.writable.emplace_back(scratchInside);
                           policy.filesystem.maxWorkspaceMb = 3;
+                          policy.filesystem.storage = Storage::Memory; // on disk, /dev/shm has a limit of its own
                       },
                       [](Policy& policy) { policy.filesystem.maxWorkspaceMb = 16; }});
 }

@@ -2,6 +2,7 @@
 
 #include "common/sys/error.hpp"
 #include "daemon/plan/plan_builder.hpp"
+#include "daemon/plan/resolver_inside.hpp"
 
 #include <algorithm>
 #include <fmt/format.h>
@@ -70,6 +71,17 @@ void planRenames(Plan& plan) {
         plan.caveats.emplace_back(
             "with no system call filter, renaming one of the host's directories in an overlay fails "
             "with EXDEV; it works under the default filter, or with filesystem.project: writable");
+    }
+}
+
+void tellOfCoveredResolver(Plan& plan) {
+    const auto isOurs = [](const RootEntry& entry) {
+        return entry.kind == EntryKind::File && entry.inside.string() == "/etc/resolv.conf";
+    };
+    if (plan.network.policy.transparent && !plan.refusal && std::ranges::none_of(plan.blueprint.jail.root, isOurs)) {
+        plan.notices.push_back(fmt::format("a mount covers /etc/resolv.conf, so network.transparent works only if that "
+                                           "file says: nameserver {}",
+                                           resolverInside));
     }
 }
 
@@ -151,6 +163,7 @@ Plan makePlan(const Job& job, const HostAbilities& abilities, const OwnPaths& ow
     plan.blueprint.jail.root = builder.layout.entries();
     planStorage(plan, builder.layout);
     planRenames(plan);
+    tellOfCoveredResolver(plan);
     return plan;
 }
 

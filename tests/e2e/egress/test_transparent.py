@@ -168,6 +168,11 @@ class Connections(TransparentCase):
                 self.assertEqual(done.stdout, "outside\n")
                 self.assertEqual(attempts(done.record), [("connect", self.target, True)])
 
+    def test_a_mount_over_the_resolvers_settings_is_told_of(self):
+        for mounts, told in (([], False), ([{"host": "/etc"}], True)):
+            done = self.inside(self.listing(rest={"filesystem": {"mounts": mounts}}), "true")
+            self.assertEqual("a mount covers /etc/resolv.conf" in done.stderr, told)
+
     def test_an_unlisted_name_is_one_refusal_and_no_query_leaves(self):
         self.host("getent", "hosts", "seen.example")
         done = self.python(self.listing(self.target), "print(line('secret.a.example', PORT)); exit(1)", status=1)
