@@ -7,9 +7,12 @@
 #include "common/rpc/egress_methods.hpp"
 
 #include <array>
+#include <csignal>
+#include <filesystem>
 #include <fmt/format.h>
 #include <poll.h>
 #include <unistd.h>
+#include <utility>
 
 namespace sandboxd::client {
 namespace {
@@ -70,7 +73,7 @@ void printQuestions(Connection& daemon, const rpc::QuestionFilter& filter, bool 
 void promptForAnswers(Connection& daemon, const rpc::QuestionFilter& filter) {
     daemon.request(rpc::egressWatch.name, toJson(filter));
     const SignalQueue signals;
-    EgressPrompt prompt(daemon, std::make_shared<Valve>());
+    EgressPrompt prompt(daemon, nullptr);
     for (bool first = true;; prompt.step()) {
         std::array<pollfd, 3> watched{{{.fd = daemon.fd(), .events = POLLIN},
                                        {.fd = signals.fd(), .events = POLLIN},

@@ -9,7 +9,9 @@
 #include <algorithm>
 #include <fmt/format.h>
 #include <sys/ioctl.h>
+#include <termios.h>
 #include <unistd.h>
+#include <utility>
 
 namespace sandboxd::client {
 namespace {
@@ -23,6 +25,13 @@ constexpr int keyCheckMs = 25;
 
 bool isSameQuestion(const rpc::Question& one, const rpc::Question& other) {
     return one.runId == other.runId && one.host == other.host && one.asked == other.asked;
+}
+
+/// With all its ports.
+bool isAmongQuestions(const rpc::Question& wanted, const std::vector<rpc::Question>& questions) {
+    return std::ranges::any_of(questions, [&](const rpc::Question& one) {
+        return isSameQuestion(one, wanted) && std::ranges::includes(one.ports, wanted.ports);
+    });
 }
 
 bool holdsQuestion(const std::vector<rpc::Question>& questions, const rpc::Question& wanted) {
@@ -64,11 +73,7 @@ const std::string& askerOf(const rpc::Question& question) {
 
 std::vector<rpc::Question> NewQuestions::among(const std::vector<rpc::Question>& questions) {
     std::vector<rpc::Question> fresh = questions;
-    std::erase_if(fresh, [&](const rpc::Question& question) {
-        return std::ranges::any_of(known_, [&](const rpc::Question& known) {
-            return isSameQuestion(known, question) && std::ranges::includes(known.ports, question.ports);
-        });
-    });
+    std::erase_if(fresh, [&](const rpc::Question& question) { return isAmongQuestions(question, known_); });
     known_ = questions;
     return fresh;
 }
@@ -85,7 +90,7 @@ void EgressPrompt::update(std::vector<rpc::Question> questions) {
     updated_ = steady_clock::now();
     std::erase_if(answered_, [&](const rpc::Question& question) { return !holdsQuestion(waiting_, question); });
     dropAnswered();
-    if (shown_ && !holdsQuestion(waiting_, shown_->question)) {
+    if (shown_ && !isAmongQuestions(shown_->question, waiting_)) {
         close("it no longer waits");
     }
 }
@@ -102,7 +107,7 @@ void EgressPrompt::dropAnswered() {
 }
 
 int EgressPrompt::timeoutMs() const {
-    if (paused_) {
+    if (paused_ || shown_) {
         return keyCheckMs;
     }
     return waiting_.empty() || !terminal_.isOpen() ? -1 : foregroundCheckMs;
@@ -110,15 +115,16 @@ int EgressPrompt::timeoutMs() const {
 
 void EgressPrompt::step() {
     if (shown_) {
+        const auto beforeRead = steady_clock::now();
         if (const std::string typed = terminal_.read(); !typed.empty()) {
             shown_->keys.feed(typed, steady_clock::now());
-        } else if (const std::optional<char> key = shown_->keys.take(steady_clock::now())) {
+        } else if (const std::optional<char> key = shown_->keys.take(beforeRead)) {
             answer(*key);
         }
     }
     if (waiting_.empty() || !terminal_.isOpen() || !terminal_.inForeground()) {
         withdraw();
-    } else if (!shown_ && outputHasSettled() && terminal_.claim()) {
+    } else if (!shown_ && (!streams_ || outputHasSettled()) && terminal_.claim()) {
         show(waiting_.front());
     }
 }
@@ -143,14 +149,10 @@ bool EgressPrompt::outputHasSettled() {
 void EgressPrompt::show(rpc::Question question) {
     const auto waited = std::chrono::floor<std::chrono::seconds>(steady_clock::now() - updated_).count();
     question.secondsLeft -= std::min(question.secondsLeft, static_cast<std::uint64_t>(waited));
-    terminal_.reset();
+    terminal_.reset(streams_ != nullptr);
     terminal_.write(questionText(question));
     ::tcdrain(terminal_.fd());
     KeyFilter keys(question.project ? "ysn" : "yn", steady_clock::now());
-    // Here, and not at the next step, which a loaded machine may take after the half second.
-    for (std::string typed = terminal_.read(); !typed.empty(); typed = terminal_.read()) {
-        keys.feed(typed, steady_clock::now());
-    }
     shown_ = Shown{std::move(question), std::move(keys)};
 }
 
@@ -186,7 +188,9 @@ void EgressPrompt::withdraw() {
     close("");
     terminal_.release();
     paused_.reset();
-    streams_->setClosed(false);
+    if (streams_) {
+        streams_->setClosed(false);
+    }
 }
 
 } // namespace sandboxd::client

@@ -28,7 +28,8 @@ private:
 /// Its owner polls `fd` for at most `timeoutMs`, and then calls `step`.
 class EgressPrompt {
 public:
-    /// `streams` stays closed while there is a question. Answers go over a connection of their own.
+    /// `streams`, if a workload's share the terminal, stays closed while there is a question.
+    /// Answers go over a connection of their own.
     EgressPrompt(const Connection& daemon, std::shared_ptr<Valve> streams);
     EgressPrompt(const EgressPrompt&) = delete;
     EgressPrompt& operator=(const EgressPrompt&) = delete;

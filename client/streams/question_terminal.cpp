@@ -9,23 +9,27 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <unistd.h>
+#include <utility>
 
 namespace sandboxd::client {
 namespace {
 
-/// In this order: nothing is understood before the first line, and restoring the cursor restores its style too.
-constexpr std::string_view terminalReset =
-    "\x18\x1b\\"                                 // an unfinished sequence or string
-    "\x1b\x03\x18\x1b<\x1b[4i"                   // the Tektronix, VT52 and printer modes
-    "\0337\x1b[?69l\x1b[r\x1b[=0u\0338"          // margins, and Kitty's keyboard
-    "\x1b[!p\x1b[2l\x1b[4l\x1b[?7h\x1b[?25h"     // a locked keyboard, inserting, wrapping, the cursor
-    "\x1b[?2026l\x1b[>4m"                        // held drawing, and xterm's keyboard
-    "\x1b[?9l\x1b[?1000l\x1b[?1002l\x1b[?1003l"  // the mouse
-    "\x1b[?1004l"                                // reports of focus
-    "\x1b]104\x1b\\\x1b]110\x1b\\\x1b]111\x1b\\" // the palette, and the default colours
-    "\x1b]8;;\x1b\\"                             // a link
-    "\r\n\x1b_Ga=d\x1b\\"                        // pictures over the text
-    "\x1b(B\x0f\x1b[m\r\x1b[J";                  // the character set, the style, and all below
+/// Until these have ended, a terminal understands nothing else.
+constexpr std::string_view leaveOtherModes = "\x18\x1b\\"                // an unfinished sequence or string
+                                             "\x1b\x03\x18\x1b<\x1b[4i"; // the Tektronix, VT52 and printer modes
+
+constexpr std::string_view resetPalette = "\x1b]104\x1b\\\x1b]110\x1b\\\x1b]111\x1b\\";
+
+/// The margins come first, since restoring the cursor restores its style too.
+constexpr std::string_view resetTheRest =
+    "\0337\x1b[?69l\x1b[r\x1b[=0u\0338"         // margins, and Kitty's keyboard
+    "\x1b[!p\x1b[2l\x1b[4l\x1b[?7h\x1b[?25h"    // a locked keyboard, inserting, wrapping, the cursor
+    "\x1b[?2026l\x1b[>4m"                       // held drawing, and xterm's keyboard
+    "\x1b[?9l\x1b[?1000l\x1b[?1002l\x1b[?1003l" // the mouse
+    "\x1b[?1004l"                               // reports of focus
+    "\x1b]8;;\x1b\\"                            // a link
+    "\r\n\x1b_Ga=d\x1b\\"                       // pictures over the text
+    "\x1b(B\x0f\x1b[m\r\x1b[J";                 // the character set, the style, and all below
 
 int callersTerminal() {
     return ::isatty(STDIN_FILENO) != 0 ? STDIN_FILENO : ::isatty(STDERR_FILENO) != 0 ? STDERR_FILENO : -1;
@@ -86,8 +90,14 @@ void QuestionTerminal::release() {
     }
 }
 
-void QuestionTerminal::reset() const {
-    write(environmentVariable("TERM") == "dumb" ? "\r\n" : terminalReset);
+void QuestionTerminal::reset(bool afterWorkload) const {
+    if (environmentVariable("TERM") == "dumb") {
+        write("\r\n");
+        return;
+    }
+    write(leaveOtherModes);
+    write(afterWorkload ? resetPalette : "");
+    write(resetTheRest);
 }
 
 void QuestionTerminal::write(std::string_view bytes) const {

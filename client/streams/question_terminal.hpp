@@ -31,7 +31,8 @@ public:
     void release();
 
     /// Undoes whatever earlier output has set that could change the look of text, and clears all below a new line.
-    void reset() const;
+    /// The palette may be the user's own theme, so it is reset only `afterWorkload`.
+    void reset(bool afterWorkload) const;
     void write(std::string_view bytes) const;
     /// What has been typed. It never waits, and closes a terminal that has hung up.
     std::string read();

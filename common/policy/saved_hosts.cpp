@@ -48,13 +48,28 @@ void readSavedGroup(const document::Value& group, std::vector<SavedHost>& entrie
     }
 }
 
+bool holdsOnlyComments(std::string_view text) {
+    constexpr std::string_view byteOrderMark = "\xef\xbb\xbf";
+    std::size_t at = text.starts_with(byteOrderMark) ? byteOrderMark.size() : 0;
+    while ((at = text.find_first_not_of(" \t\r\n", at)) != std::string_view::npos && text[at] == '#') {
+        at = text.find_first_of("\r\n", at);
+    }
+    return at == std::string_view::npos;
+}
+
+/// The user may have deleted every entry by hand.
 std::vector<SavedHost> savedHostsFrom(const std::string& text) {
+    if (holdsOnlyComments(text)) {
+        return {};
+    }
     const document::Node root = document::parse(text, savedHostsFile().native());
     document::Findings findings;
     std::vector<SavedHost> entries;
     document::Value(root, {}, findings).section([&](document::Section& keys) {
         keys.optional("saved", [&](const document::Value& v) {
-            v.eachItem([&](const document::Value& group) { readSavedGroup(group, entries); });
+            if (root.find(v.key())->kind != document::Kind::Empty) {
+                v.eachItem([&](const document::Value& group) { readSavedGroup(group, entries); });
+            }
         });
     });
     findings.throwFaults();
@@ -110,8 +125,7 @@ std::vector<SavedHost> readSavedHosts() {
     if (type == std::filesystem::file_type::symlink) {
         throw Error(printable(file.native()) + " is a link", "put the file itself there");
     }
-    const std::string text = document::readTrustedFile(file);
-    return text.find_first_not_of(" \t\r\n") == std::string::npos ? std::vector<SavedHost>() : savedHostsFrom(text);
+    return savedHostsFrom(document::readTrustedFile(file));
 }
 
 void saveHost(const SavedHost& entry) {

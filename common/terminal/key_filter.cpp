@@ -7,7 +7,7 @@ namespace sandboxd {
 
 void KeyFilter::feed(std::string_view bytes, Time now) {
     // The Escape key looks like the start of a sequence that never ends, and Alt-] like that of a string.
-    if (now - lastInput_ >= deafTime && !scanner_.unfinished().starts_with("\x1b[")) {
+    if (lastEmpty_ - lastInput_ >= deafTime && !scanner_.unfinished().starts_with("\x1b[")) {
         scanner_ = {};
     }
     lastInput_ = now;
@@ -21,13 +21,14 @@ void KeyFilter::feed(std::string_view bytes, Time now) {
         if (inSequence || candidate_ || keys_.find(key) == std::string::npos) {
             candidate_.reset();
             deafUntil_ = now + deafTime;
-        } else if (now >= deafUntil_) {
+        } else if (lastEmpty_ >= deafUntil_) {
             candidate_ = key;
         }
     }
 }
 
 std::optional<char> KeyFilter::take(Time now) {
+    lastEmpty_ = now;
     return now - lastInput_ >= gap ? std::exchange(candidate_, std::nullopt) : std::nullopt;
 }
 

@@ -26,13 +26,15 @@ public:
     KeyFilter(std::string keys, Time shown) : keys_(std::move(keys)), deafUntil_(shown + deafTime) {}
 
     void feed(std::string_view bytes, Time now);
-    /// The answer, once nothing has followed it for `gap`.
+    /// For whenever there is nothing to read. Gives the answer, once nothing has followed it for `gap`.
     std::optional<char> take(Time now);
 
 private:
     std::string keys_;
     Time deafUntil_;
     Time lastInput_;
+    /// What is read came at any time since, which on a loaded machine may be long ago.
+    Time lastEmpty_;
     EscapeScanner scanner_;
     std::optional<char> candidate_;
 };

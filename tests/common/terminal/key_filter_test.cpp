@@ -30,6 +30,13 @@ TEST_CASE("a key answers only after the question's first half second") {
     CHECK(answerFrom({{600, "Y\r"}}) == 'y');
 }
 
+TEST_CASE("a key that is read late may have been typed early, and is dropped") {
+    const KeyFilter::Time shown = KeyFilter::Time() + std::chrono::hours(1);
+    KeyFilter filter("yn", shown);
+    filter.feed("y", shown + std::chrono::seconds(5));
+    CHECK_FALSE(filter.take(shown + std::chrono::seconds(6)));
+}
+
 TEST_CASE("text that is pasted, or typed on for the workload, is no answer") {
     CHECK(answerFrom({{600, "yes"}}) == '-');
     CHECK(answerFrom({{600, "y"}, {620, "y"}}) == '-');

@@ -1,9 +1,10 @@
 """What the tests of questions share."""
 
 import json
+import subprocess
 import time
 
-from case import DEADLINE, Case
+from case import DEADLINE, PROGRAMS, Case
 from servers import Web
 
 
@@ -38,7 +39,9 @@ class Asking(Case):
 
     def client(self, policy, *flags):
         """A sandbox that makes a CONNECT for each line that it is sent, and prints the statuses as they come."""
-        return self.start_inside(policy, "python3", self.workload("connects.py"), flags=flags)
+        return self.start([PROGRAMS / "sandboxctl", "run", "-p", policy, *flags, "--", "python3",
+                           self.workload("connects.py")],
+                          stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
 
     def connect(self, client, *targets):
         print(*targets, sep="\n", file=client.stdin, flush=True)

@@ -1,6 +1,6 @@
 """The question on the caller's terminal, in tmux."""
 
-import shlex
+import re
 import time
 
 from asking import Asking, answers
@@ -17,8 +17,8 @@ class InTmux(Asking):
         return self.host("tmux", "-u", "-f", "/dev/null", "-S", self.root / "tmux", *arguments, **options).stdout
 
     def open(self, name="main"):
-        self.tmux("new-session", "-d", "-s", name, "-x", "140", "-y", "50", "env", f"PATH={PROGRAMS}:/usr/local/bin:/usr/bin:/bin",
-                  "PS1=ready> ", "bash", "--norc")
+        self.tmux("new-session", "-d", "-s", name, "-x", "140", "-y", "50", "env",
+                  f"PATH={PROGRAMS}:/usr/local/bin:/usr/bin:/bin", "PS1=ready> ", "bash", "--norc")
         self.addCleanup(self.tmux, "kill-session", "-t", name, status=None)
         self.see("ready>", name)
 
@@ -46,9 +46,9 @@ class InTmux(Asking):
                 self.type(key, name)
         self.fail(f"no answer was taken:\n{shown}")
 
-    def run_script(self, script, *flags, tail=""):
+    def run_script(self, script, tail=""):
         (self.project / "script").write_text(script)
-        self.type(f"clear; sandboxctl run -q {shlex.join(flags)} -p {self.policy()} -- bash script {tail}; echo exit=$?\n")
+        self.type(f"clear; sandboxctl run -q -p {self.policy()} -- bash script {tail}; echo exit=$?\n")
 
     @needs("npm")
     def test_npm_install_takes_one_question_and_one_key_and_none_the_second_time(self):
@@ -110,7 +110,7 @@ class InTmux(Asking):
         for unfinished, tail in ((r"\033]0;", ""), (r"\033Pq\033", "2>&1 | cat")):
             self.run_script(f"""
                 printf 'disguised{disguise}'; read -r go
-                while :; do printf '\\033\\\\\\033[2J{disguise}{unfinished}'; sleep 0.01; done &
+                while :; do printf '\\033\\\\\\033[2J{disguise}hidden{unfinished}'; sleep 0.01; done &
                 sleep 0.1; curl -fsS {self.web.url} >/dev/null 2>&1; kill $!; wait; printf '\\033\\033\\\\\\033c'""",
                             tail=tail)
             self.see("disguised")
@@ -118,7 +118,8 @@ class InTmux(Asking):
             self.see(PROMPT)
             self.assertRegex(self.screen("main", "-e"),
                              rf"(?s)sandboxctl: run \w+ wants to connect to\n\n    {self.web.target}\n[^\x1b\x0e]*$")
-            self.assertNotIn("\x1b[8m", self.screen("main", "-e").partition("sandboxctl: run")[0].rpartition("\x1b[0m")[2])
+            styles = re.findall(r"\x1b\[([\d;]*)m", self.screen("main", "-e"))
+            self.assertLessEqual(set(styles[-3:]), {"0", "39", "49"})
             self.answer("n")
             self.see("exit=0")
             self.assertEqual(answers(self.last_record()), [(self.web.target, "deny", True, False)])
@@ -127,11 +128,11 @@ class InTmux(Asking):
     def test_a_question_gives_the_terminal_back_when_it_is_answered_elsewhere_suspended_or_interrupted(self):
         self.start_daemon()
         self.open()
-        self.run_script(f"curl -fsS {self.web.url}; curl -fsS http://other.test")
+        self.run_script(f"curl -fsS {self.web.url}; curl -fsS http://other.test:{self.web.port}")
         self.see(PROMPT)
         self.ctl("egress", "allow", self.question()["runId"], "web.test")
         self.see("it no longer waits")
-        self.see("other.test:80")
+        self.see(f"other.test:{self.web.port}")
         self.tmux("send-keys", "-t", "main", "C-z")
         self.see("Stopped")
         self.type("clear; fg\n")

@@ -21,7 +21,7 @@ class Questions(Asking):
         # That the reader has subscribed shows only in its getting an event.
         seen = []
         threading.Thread(target=lambda: seen.extend(map(json.loads, events.stdout)), daemon=True).start()
-        self.until(lambda: self.status(client, "localhost:1") and seen)
+        self.until(lambda: self.status(client, f"localhost:{self.web.port}") and seen)
 
         self.connect(client, *[self.web.target] * 3)
         question = self.question(3)
@@ -44,14 +44,15 @@ class Questions(Asking):
 
     def test_an_answer_for_one_port_leaves_the_others_waiting_and_a_denial_is_not_asked_again(self):
         client = self.client(self.asking())
-        self.connect(client, self.web.target, "web.test:22")
+        second = self.keep(Web("web.test"))
+        self.connect(client, self.web.target, second.target)
         run = self.question(2)["runId"]
         self.ctl("egress", "allow", run, self.web.target)
         self.assertEqual(self.heard(client), self.web.target + " 200")
-        self.assertEqual(self.question()["ports"], [22])
-        self.ctl("egress", "deny", run, "web.test:22")
-        self.assertEqual(self.heard(client), "web.test:22 403")
-        self.assertEqual(self.status(client, "web.test:22"), "403")
+        self.assertEqual(self.question()["ports"], [second.port])
+        self.ctl("egress", "deny", run, second.target)
+        self.assertEqual(self.heard(client), second.target + " 403")
+        self.assertEqual(self.status(client, second.target), "403")
 
     def test_a_question_that_nobody_answers_is_refused_after_the_stated_time(self):
         policy = self.asking(askSeconds=1)
@@ -64,9 +65,9 @@ class Questions(Asking):
 
     def test_questions_are_bounded_and_end_with_their_sandbox(self):
         client = self.client(self.asking())
-        self.connect(client, *(f"web.test:{port}" for port in range(1, 6)))
-        self.assertRegex(self.heard(client), r"web\.test:\d 403")
-        self.connect(client, *(f"host{number}.test:1" for number in range(20)))
+        self.connect(client, *(self.keep(Web("web.test")).target for _ in range(5)))
+        self.assertRegex(self.heard(client), r"web\.test:\d+ 403")
+        self.connect(client, *(f"host{number}.test:{self.web.port}" for number in range(20)))
         self.assertEqual([self.heard(client)[-3:] for _ in range(5)], ["403"] * 5)
         self.assertEqual([len(each["ports"]) for each in self.pending()], [4] + [1] * 15)
         self.assertEqual(len(answers(self.finish(client))), 16)

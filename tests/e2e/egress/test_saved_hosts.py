@@ -62,19 +62,27 @@ class Saved(Asking):
         self.ctl("service", "up", ".", "-p", policy)
         self.assertEqual(self.ctl(*fetch).stdout, "hello\n")
 
+    def test_a_file_that_was_edited_by_hand_means_the_same(self):
+        entry = f"saved:\n\n- project: {self.project}/\n  policy: package-install\n  hosts: [WEB.Test.]\n"
+        for text, hosts in (("\ufeff" + entry.replace("\n", "\r\n"), ["web.test"]), ("\ufeff\n", []),
+                            ("# all gone\n", []), ("# all gone\nsaved:\n", [])):
+            self.saved_file.write_bytes(text.encode())
+            self.assertEqual([each["host"] for each in self.json_of("egress", "saved")["hosts"]], hosts)
+            self.assertEqual(self.saved_for("-p", "package-install"), hosts)
+
     def test_a_workload_cannot_write_the_file(self):
-        control = self.home / ".config/other"
-        script = f"echo x > {control}; echo x > {self.saved_file} || mv {self.saved_file.parent} {control}.moved"
+        script = "cd /workspace/output/config; echo x > other; echo x > sandboxd/saved-hosts.yaml || mv sandboxd moved"
         for folder in ("systemd/user", "../.local/share/systemd", "../.local/state/sandboxd"):
             (self.home / ".config" / folder).mkdir(parents=True, exist_ok=True)
-        self.inside("default", "sh", "-c", script, flags=("--rw", self.home / ".config"), status=1)
-        self.assertTrue(control.exists())
+        self.inside("default", "sh", "-c", script, status=1,
+                    flags=("--rw", f"{self.home}/.config:/workspace/output/config"))
+        self.assertTrue((self.home / ".config/other").exists())
         self.assertTrue(self.policies.exists())
         self.assertFalse(self.saved_file.exists())
 
     def test_a_file_that_cannot_be_trusted_gives_no_host_and_is_not_written_over(self):
         client = self.client(self.asking(), "--name", "box")
-        self.status(client, "localhost:1")
+        self.status(client, f"localhost:{self.web.port}")
         self.write_saved("mine", "web.test", "127.0.0.1")
         for fault in ("never an address", "is a link"):
             before = self.saved_file.read_text()
