@@ -2,6 +2,7 @@
 
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
+#include "common/sys/random.hpp"
 #include "common/text/text.hpp"
 
 #include <algorithm>
@@ -9,7 +10,6 @@
 #include <bit>
 #include <climits>
 #include <fcntl.h>
-#include <sys/random.h>
 #include <unistd.h>
 
 namespace sandboxd::jail {
@@ -85,11 +85,7 @@ std::string below(const std::string& top, const std::string& path) {
 class TreeReceiver {
 public:
     TreeReceiver(int pipe, int directory, const ReceiveRules& rules)
-        : pipe_(pipe), directory_(directory), rules_(rules) {
-        std::uint64_t random = 0;
-        checked(::getrandom(&random, sizeof random, 0), "draw a name");
-        draft_ = ".sandboxd-" + std::to_string(random);
-    }
+        : pipe_(pipe), directory_(directory), rules_(rules) {}
 
     void take(const TreeEntry& entry, const HostPath& path) {
         unread_ = entry.bytes;
@@ -166,7 +162,7 @@ private:
     int pipe_;
     int directory_;
     const ReceiveRules& rules_;
-    std::string draft_;
+    std::string draft_ = ".sandboxd-" + randomHex(16);
     std::vector<char> block_ = std::vector<char>(blockBytes);
     std::uint64_t unread_ = 0;
     std::uint64_t stored_ = 0;

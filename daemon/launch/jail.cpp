@@ -3,6 +3,7 @@
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
 #include "common/sys/installation.hpp"
+#include "common/sys/random.hpp"
 #include "daemon/launch/confirm.hpp"
 #include "daemon/loop/workers.hpp"
 
@@ -12,7 +13,6 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <poll.h>
-#include <sys/random.h>
 #include <sys/vfs.h>
 
 namespace sandboxd {
@@ -43,9 +43,7 @@ bool writesToDisk(const JailSpec& spec) {
 }
 
 std::string newId() {
-    std::uint64_t bits = 0;
-    checked(::getrandom(&bits, sizeof bits, 0), "draw an id");
-    return fmt::format("{:012x}", bits >> 16U);
+    return randomHex(12);
 }
 
 Jail::Jail(LaunchContext context, Blueprint blueprint, std::string description)

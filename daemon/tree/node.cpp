@@ -2,6 +2,7 @@
 
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
+#include "common/sys/random.hpp"
 
 #include <algorithm>
 #include <array>
@@ -10,7 +11,6 @@
 #include <climits>
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <random>
 #include <unistd.h>
 
 namespace sandboxd::files {
@@ -180,8 +180,7 @@ bool isAtOrBelowAny(std::string_view path, const std::vector<std::string>& direc
 }
 
 std::string unguessableWord() {
-    std::random_device random;
-    return fmt::format("{:08x}{:08x}", random(), random());
+    return randomHex(16);
 }
 
 } // namespace sandboxd::files

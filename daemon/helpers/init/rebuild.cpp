@@ -2,11 +2,11 @@
 
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
+#include "common/sys/random.hpp"
 
 #include <array>
 #include <csignal>
 #include <fcntl.h>
-#include <sys/random.h>
 #include <tuple>
 #include <unistd.h>
 #include <vector>
@@ -83,9 +83,7 @@ void restoreDirectories(int parent, const std::string& top, const std::vector<Tr
 
 void rebuildDirectory(int parent, const std::string& name) {
     std::ignore = std::signal(SIGTERM, SIG_IGN); // a sandbox that stops sends it to all
-    std::uint64_t random = 0;
-    checked(::getrandom(&random, sizeof random, 0), "draw a name");
-    const std::string twin = ".sandboxd-rename-" + std::to_string(random);
+    const std::string twin = ".sandboxd-rename-" + randomHex(16);
     if (::renameat(parent, name.c_str(), parent, twin.c_str()) == 0) {
         checked(::renameat(parent, twin.c_str(), parent, name.c_str()), "give its name back to", twin);
         return;
