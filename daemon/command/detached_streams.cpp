@@ -1,5 +1,6 @@
 #include "daemon/command/detached_streams.hpp"
 
+#include "common/sys/scope_exit.hpp"
 #include "daemon/loop/task_group.hpp"
 
 namespace sandboxd {
@@ -90,8 +91,8 @@ std::string DetachedStreams::recent(std::size_t stream) const {
 Task<> DetachedStreams::serve(std::array<Fd, 3> ends, std::uint64_t& queued) {
     Viewer viewer{replay(), AsyncEvent(loop_), queued};
     queued = viewer.unsent.bytes - viewer.unsent.chunks.size() * sizeof(Backlog::Chunk);
-    const auto leave = [this](Viewer* left) { viewers_.erase(left); };
-    const std::unique_ptr<Viewer, decltype(leave)> presence(*viewers_.insert(&viewer).first, leave);
+    viewers_.insert(&viewer);
+    const ScopeExit leave([&] { viewers_.erase(&viewer); });
     std::array<AsyncFd, 2> outputs{AsyncFd(loop_, std::move(ends[1])), AsyncFd(loop_, std::move(ends[2]))};
     co_await finishesBefore(forwardKeys(std::move(ends[0])), deliver(viewer, std::move(outputs)));
 }

@@ -2,6 +2,7 @@
 
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
+#include "common/sys/scope_exit.hpp"
 #include "daemon/loop/log.hpp"
 
 #include <algorithm>
@@ -58,8 +59,7 @@ Task<std::shared_ptr<Jail>> Pool::take(const Blueprint& blueprint, const std::st
         const std::shared_ptr<Slot> slot = std::move(*found);
         slots_.erase(found);
         slot->wanted.set();
-        const auto leave = [](Slot* left) { left->left.set(); };
-        const std::unique_ptr<Slot, decltype(leave)> claim(slot.get(), leave); // also if this task is cancelled
+        const ScopeExit leave([claimed = slot.get()] { claimed->left.set(); }); // also if this task is cancelled
         co_await slot->settled.wait();
         slot->taken = slot->jail->isAlive() && !slot->jail->mountsChanged();
         if (slot->taken) {

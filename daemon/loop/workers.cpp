@@ -1,5 +1,6 @@
 #include "daemon/loop/workers.hpp"
 
+#include "common/sys/scope_exit.hpp"
 #include "daemon/loop/waiting.hpp"
 
 #include <boost/asio/associated_cancellation_slot.hpp>
@@ -144,11 +145,10 @@ Task<> Workers::executeAbandonable(std::function<void()> job) {
     AsyncEvent done(loop);
     const auto completion = std::make_shared<Completion>();
     completion->waiter = &done;
-    const auto leave = [](Completion* left) {
-        const std::scoped_lock lock(left->mutex);
-        left->waiter = nullptr;
-    };
-    const std::unique_ptr<Completion, decltype(leave)> waiting(completion.get(), leave);
+    const ScopeExit leave([&] {
+        const std::scoped_lock lock(completion->mutex);
+        completion->waiter = nullptr;
+    });
     pool_->add(
         [&loop, completion, job = std::move(job)] {
             completion->failure = failureOf(job);

@@ -1,6 +1,7 @@
 #include "daemon/named/named_sandbox.hpp"
 
 #include "common/sys/error.hpp"
+#include "common/sys/scope_exit.hpp"
 #include "daemon/sandbox/process_list.hpp"
 
 #include <algorithm>
@@ -176,8 +177,7 @@ Task<> NamedSandbox::windUp(Ending& ending) {
     stopNotices_ = std::move(result.notices);
     stopNotices_.insert(stopNotices_.end(), ending.failures.begin(), ending.failures.end());
     if (const std::shared_ptr<Sandbox> sandbox = sandbox_) {
-        const auto forget = [this](const Sandbox*) { sandbox_.reset(); };
-        const std::unique_ptr<const Sandbox, decltype(forget)> stopped(sandbox.get(), forget); // even if that fails
+        const ScopeExit forget([this] { sandbox_.reset(); }); // even if that fails
         co_await sandbox->dismantle();
     }
     recorder_.reset();

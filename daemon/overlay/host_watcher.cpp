@@ -2,6 +2,7 @@
 
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
+#include "common/sys/scope_exit.hpp"
 #include "daemon/loop/waiting.hpp"
 #include "daemon/loop/workers.hpp"
 #include "daemon/tree/tree.hpp"
@@ -106,8 +107,8 @@ Task<> HostWatcher::follow(HostPath top, Listener listener, Pace& pace) {
     Follower follower{std::move(top), std::move(listener), pace, AsyncEvent(loop_)};
     follower.unwatched.emplace();
     co_await pace.hurry.waitFor(watchAfter);
-    const auto onLeave = [this](Follower* left) { leave(*left); };
-    const std::unique_ptr<Follower, decltype(onLeave)> presence(*followers_.insert(&follower).first, onLeave);
+    followers_.insert(&follower);
+    const ScopeExit onLeave([&] { leave(follower); });
     while (true) {
         follower.news.reset();
         try {
@@ -138,8 +139,8 @@ Task<> HostWatcher::watchBelow(Follower& follower, std::set<std::string> directo
                                       maxWatches - std::min(maxWatches, watches_.size()));
     auto add = [instance = instance_, top = follower.top, directories = std::move(directories), room,
                 since = follower.since] { return addWatches(instance->get(), top, directories, room, since); };
-    const auto done = [](unsigned* count) { --*count; };
-    const std::unique_ptr<unsigned, decltype(done)> adding(&++adding_, done);
+    ++adding_;
+    const ScopeExit done([this] { --adding_; });
     AddedWatches added = co_await workers_.runAbandonable(add);
     for (auto& [watch, path] : added.watches) {
         follower.watches += watches_[watch].insert_or_assign(&follower, std::move(path)).second ? 1 : 0;
@@ -153,11 +154,10 @@ Task<> HostWatcher::watchBelow(Follower& follower, std::set<std::string> directo
 Task<> HostWatcher::readEvents(std::shared_ptr<Fd> instance) {
     AsyncFd events(loop_, duplicate(instance->get()));
     // The last close of an instance blocks for some milliseconds.
-    const auto release = [&](AsyncFd* watched) {
-        watched->close();
+    const ScopeExit release([&] {
+        events.close();
         workers_.post([held = std::move(instance)] {});
-    };
-    const std::unique_ptr<AsyncFd, decltype(release)> owner(&events, release);
+    });
     std::vector<char> buffer(64 << 10);
     while (true) {
         const std::size_t count = co_await events.read(buffer);

@@ -2,13 +2,13 @@
 
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
+#include "common/sys/scope_exit.hpp"
 #include "common/sys/unix_socket.hpp"
 #include "common/sys/user_paths.hpp"
 
 #include <cerrno>
 #include <cstring>
 #include <fcntl.h>
-#include <memory>
 #include <sys/un.h>
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
@@ -79,8 +79,7 @@ void removeStaleSocket(const HostPath& path) {
 /// A chmod after the bind would leave a moment in which others could connect.
 Fd listenPrivately(const HostPath& path) {
     const mode_t previous = ::umask(0177);
-    const std::unique_ptr<const mode_t, void (*)(const mode_t*)> restore(&previous,
-                                                                         [](const mode_t* mask) { ::umask(*mask); });
+    const ScopeExit restore([previous] { ::umask(previous); });
     return listenUnix(path);
 }
 
