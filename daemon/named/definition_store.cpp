@@ -3,7 +3,7 @@
 #include "common/json/codec.hpp"
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
-#include "daemon/loop/log.hpp"
+#include "daemon/sandbox/stored_definitions.hpp"
 
 #include <unistd.h>
 
@@ -103,18 +103,6 @@ SandboxDefinition fromStored(const stored::Sandbox& file) {
             file.policyFiles, std::move(request), file.secrets, file.namedPolicy};
 }
 
-SandboxDefinition readDefinition(const HostPath& path) {
-    const Json json = parseJson(readFile(path, 16 << 20));
-    if (!json.contains("formatVersion") || json["formatVersion"] != stored::Sandbox().formatVersion) {
-        throw Error("it is of a format that this release does not know", "upgrade sandboxd");
-    }
-    const auto file = fromJson<stored::Sandbox>(json);
-    if (file.name != path.stem()) {
-        throw Error("it describes another sandbox");
-    }
-    return fromStored(file);
-}
-
 } // namespace
 
 DefinitionStore::DefinitionStore(const HostPath& stateDirectory) : directory_(stateDirectory / "sandboxes") {
@@ -123,17 +111,14 @@ DefinitionStore::DefinitionStore(const HostPath& stateDirectory) : directory_(st
 
 std::vector<SandboxDefinition> DefinitionStore::load() const {
     std::vector<SandboxDefinition> definitions;
-    for (const auto& entry : std::filesystem::directory_iterator(directory_)) {
-        try {
-            if (entry.path().extension() == ".json") {
-                definitions.push_back(readDefinition(entry.path()));
-            } else if (std::error_code ignored; entry.path().native().ends_with(".json.new")) {
-                std::filesystem::remove(entry.path(), ignored); // a save that a crash cut off
-            }
-        } catch (const Error& error) {
-            log::warn("the sandbox in {} is left out: {}", entry.path().native(), error.what());
-        }
-    }
+    readStoredDefinitions(directory_, "sandbox", stored::Sandbox().formatVersion,
+                          [&](const Json& json, const std::string& name) {
+                              const auto file = fromJson<stored::Sandbox>(json);
+                              if (file.name != name) {
+                                  throw Error("it describes another sandbox");
+                              }
+                              definitions.push_back(fromStored(file));
+                          });
     return definitions;
 }
 

@@ -3,7 +3,7 @@
 #include "common/json/codec.hpp"
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
-#include "daemon/loop/log.hpp"
+#include "daemon/sandbox/stored_definitions.hpp"
 
 namespace sandboxd {
 
@@ -14,39 +14,20 @@ BOOST_DESCRIBE_STRUCT(ServiceDefinition, (),
                       (path, manifest, runtime, namedPolicy, policy, policyId, policyFiles, secrets))
 BOOST_DESCRIBE_STRUCT(StoredService, (), (formatVersion, up, definition))
 
-namespace {
-
-StoredService readStored(const HostPath& file) {
-    const Json json = parseJson(readFile(file, 16 << 20));
-    if (!json.contains("formatVersion") || json["formatVersion"] != StoredService().formatVersion) {
-        throw Error(file.native() + " is of a format that this release does not know", "upgrade sandboxd");
-    }
-    auto service = fromJson<StoredService>(json);
-    if (service.definition.manifest.id != file.stem()) {
-        throw Error(file.native() + " describes another service");
-    }
-    return service;
-}
-
-} // namespace
-
 ServiceStore::ServiceStore(const HostPath& stateDirectory) : directory_(stateDirectory / "services") {
     ensureOwnDirectory(directory_);
 }
 
 std::vector<StoredService> ServiceStore::load() const {
     std::vector<StoredService> services;
-    for (const auto& entry : std::filesystem::directory_iterator(directory_)) {
-        try {
-            if (entry.path().extension() == ".json") {
-                services.push_back(readStored(entry.path()));
-            } else if (std::error_code ignored; entry.path().native().ends_with(".json.new")) {
-                std::filesystem::remove(entry.path(), ignored); // a save that a crash cut off
-            }
-        } catch (const Error& error) {
-            log::warn("the service in {} is left out: {}", entry.path().native(), error.what());
-        }
-    }
+    readStoredDefinitions(directory_, "service", StoredService().formatVersion,
+                          [&](const Json& json, const std::string& id) {
+                              auto service = fromJson<StoredService>(json);
+                              if (service.definition.manifest.id != id) {
+                                  throw Error("it describes another service");
+                              }
+                              services.push_back(std::move(service));
+                          });
     return services;
 }
 
