@@ -3,12 +3,12 @@
 #include "client/batch/file_lock.hpp"
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
+#include "common/sys/random.hpp"
 
 #include <cerrno>
 #include <cstdio>
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/random.h>
 #include <unistd.h>
 
 namespace sandboxd::client {
@@ -17,12 +17,6 @@ namespace {
 /// In the lock file, this byte guards the list of jobs. After it, each number of shards has a stretch of bytes.
 constexpr ByteRange jobListByte{0, 1};
 constexpr std::string_view stagingPrefix = ".staging-";
-
-std::string randomBatchWord() {
-    std::uint64_t bits = 0;
-    checked(::getrandom(&bits, sizeof bits, 0), "draw an id");
-    return fmt::format("{:016x}", bits);
-}
 
 HostPath throughDescriptor(const Fd& directory, const HostPath& name) {
     return procPath(directory.get()) / name;
@@ -99,7 +93,7 @@ void BatchDirectory::join(const JobList& jobs) {
             throw Error(path.native() + " exists, and belongs to no batch", "move it away, or give another --out");
         }
     }
-    batchId_ = isNew ? randomBatchWord() : std::move(known.batchId);
+    batchId_ = isNew ? randomHex(16) : std::move(known.batchId);
     if (isNew || known.count < jobs.count()) {
         storeJobs(paths_, batchId_, jobs);
     }
@@ -116,7 +110,7 @@ void BatchDirectory::beginStaging(Shard shard) {
             remove_all(entry.path(), ignored);
         }
     }
-    stagingName_ = sameShard + randomBatchWord();
+    stagingName_ = sameShard + randomHex(16);
     staging_ = makeSubdirectory(directory_, paths_.directory / stagingName_);
 }
 
