@@ -11,6 +11,15 @@ from test_install import publish
 PROMPT = "Allow it? [y]es, yes and [s]ave, [n]o:"
 
 
+def styles_left_by(captured):
+    """What still holds after a part of the screen, as tmux spells it: a code for each style, and shifts."""
+    styles = {}
+    for code in map(int, re.findall(r"\x1b\[(\d+)m", captured)):
+        styles = {**styles, code // 10: code} if code else {}
+    shifted = captured.rfind("\x0e") > captured.rfind("\x0f")
+    return {*styles.values(), *["shifted"] * shifted} - {39, 49}
+
+
 @needs("tmux")
 class InTmux(Asking):
     def tmux(self, *arguments, **options):
@@ -110,7 +119,8 @@ class InTmux(Asking):
         for unfinished, tail in ((r"\033]0;", ""), (r"\033Pq\033", "2>&1 | cat")):
             self.run_script(f"""
                 printf 'disguised{disguise}'; read -r go
-                while :; do printf '\\033\\\\\\033[2J{disguise}hidden{unfinished}'; sleep 0.01; done &
+                hide() {{ printf '\\033\\033\\\\\\033[2J{disguise}hidden{unfinished}'; }}
+                hide; while sleep 0.01; do hide; done &
                 sleep 0.1; curl -fsS {self.web.url} >/dev/null 2>&1; kill $!; wait; printf '\\033\\033\\\\\\033c'""",
                             tail=tail)
             self.see("disguised")
@@ -118,8 +128,9 @@ class InTmux(Asking):
             self.see(PROMPT)
             self.assertRegex(self.screen("main", "-e"),
                              rf"(?s)sandboxctl: run \w+ wants to connect to\n\n    {self.web.target}\n[^\x1b\x0e]*$")
-            styles = re.findall(r"\x1b\[([\d;]*)m", self.screen("main", "-e"))
-            self.assertLessEqual(set(styles[-3:]), {"0", "39", "49"})
+            before = self.screen("main", "-e").partition("sandboxctl: run")[0]
+            self.assertIn("\x1b[8m", before)
+            self.assertEqual(styles_left_by(before), set())
             self.answer("n")
             self.see("exit=0")
             self.assertEqual(answers(self.last_record()), [(self.web.target, "deny", True, False)])

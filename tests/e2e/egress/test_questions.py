@@ -110,6 +110,36 @@ class Questions(Asking):
         self.ctl("stop", "box")
         self.assertIn("not a running sandbox", self.ctl("egress", "allow", "box", "web.test", status=1).stderr)
 
+    def test_a_client_that_ignores_the_proxy_is_asked_about_and_follows_live_answers(self):
+        fetch = ("exec", "box", "--", "curl", "-fsS", "--noproxy", "*", self.web.url)
+        self.ctl("create", "box", "-p", self.asking())
+        waiting = self.start([PROGRAMS / "sandboxctl", *fetch], stdout=subprocess.PIPE)
+        self.assertEqual(self.question()["ports"], [self.web.port])
+        self.ctl("egress", "allow", "box", self.web.target)
+        self.assertEqual(waiting.communicate()[0], "hello\n")
+        self.ctl("rm", "box")
+
+        self.ctl("create", "box", "-p", self.policy(unlisted="deny"))
+        self.assertIn("Could not resolve", self.ctl(*fetch, status=6).stderr)
+        self.ctl("egress", "allow", "box", self.web.target)
+        self.assertEqual(self.ctl(*fetch).stdout, "hello\n")
+        self.ctl("egress", "deny", "box", "web.test")
+        self.ctl(*fetch, status=6)
+
+    def test_deny_also_closes_a_host_port_and_a_credential(self):
+        secure = self.keep(Web("api.test", self.authority))
+        credentials = [{"secret": "KEY", "url": secure.url, "header": "X-Key: {}", "urlVariable": "URL"},
+                       {"secret": "KEY2", "url": secure.url + "/v2", "header": "X-Key: {}"}]
+        secure.pages["/v2"] = b"hello\n"
+        self.ctl("create", "box", "-p", self.policy(hostPorts=[self.web.port], credentials=credentials),
+                 KEY="the-real-key", KEY2="the-other-key")
+        fetch = ("exec", "box", "--", "sh", "-c", f'curl -fs "$URL" {secure.url}/v2 localhost:{self.web.port}')
+        self.assertEqual(self.ctl(*fetch).stdout, "hello\n" * 3)
+        self.ctl("egress", "deny", "box", "api.test")
+        self.ctl("egress", "deny", "box", f"localhost:{self.web.port}")
+        self.assertEqual(self.ctl(*fetch, status=None).stdout, "")
+        self.assertEqual((len(secure.requests), len(self.web.requests)), (2, 1))
+
     def test_package_install_refuses_at_once_unless_somebody_watches(self):
         client = self.client("package-install")
         self.assertEqual(self.status(client, self.web.target), "403")

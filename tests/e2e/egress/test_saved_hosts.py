@@ -72,7 +72,7 @@ class Saved(Asking):
 
     def test_a_workload_cannot_write_the_file(self):
         script = "cd /workspace/output/config; echo x > other; echo x > sandboxd/saved-hosts.yaml || mv sandboxd moved"
-        for folder in ("systemd/user", "../.local/share/systemd", "../.local/state/sandboxd"):
+        for folder in ("sandboxd/agents", "systemd/user", "../.local/share/systemd", "../.local/state/sandboxd"):
             (self.home / ".config" / folder).mkdir(parents=True, exist_ok=True)
         self.inside("default", "sh", "-c", script, status=1,
                     flags=("--rw", f"{self.home}/.config:/workspace/output/config"))
