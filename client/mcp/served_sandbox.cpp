@@ -21,7 +21,7 @@
 namespace sandboxd::client::mcp {
 namespace {
 
-constexpr int releaseTries = 40;
+constexpr int releaseTries = 200;
 constexpr std::chrono::milliseconds releasePause{25};
 
 HostPath realDirectory(const HostPath& path) {
