@@ -299,6 +299,19 @@ print(line('a.example', PORT), line('a.example', PORT))""")
         self.assertRegex(self.ctl("egress", "log", "box").stdout, r"b\.example +refused +2 ")
         self.assertIn("nosuch", self.ctl("egress", "log", "nosuch", status=1).stderr)
 
+    def test_a_services_log_is_there_by_its_name_and_by_its_run_while_it_runs_and_after(self):
+        (self.project / "service.json").write_text(json.dumps(
+            {"id": "site", "command": "python3", "args": ["-m", "http.server", "8000"], "port": 8000,
+             "healthPath": "/", "publish": "none"}))
+        self.ctl("service", "up", ".", "-p",
+                 self.policy("service-isolated", mode="allowlist", dns="allowlist", transparent=True))
+        self.ctl("exec", "site", "--", "getent", "ahosts", "b.example", status=2)
+        live = json.loads(self.ctl("egress", "log", "site", "--json").stdout)
+        self.assertEqual((live["live"], [total["target"] for total in live["totals"]]), (True, ["b.example"]))
+        self.assertEqual(json.loads(self.ctl("egress", "log", live["runId"][:8], "--json").stdout), live)
+        self.ctl("service", "down", "site")
+        self.assertEqual(json.loads(self.ctl("egress", "log", "site", "--json").stdout), {**live, "live": False})
+
     def test_doctor_and_check_try_it_and_send_no_query(self):
         findings = json.loads(self.ctl("doctor", "--json").stdout)["host"]
         self.assertIn(("transparent-network", True), [(finding["name"], finding["works"]) for finding in findings])
