@@ -154,6 +154,18 @@ class Rules(Case):
         self.assertEqual([attempt[2] for attempt in attempts(done.record)], [False] * 4)
         self.assertEqual(self.seen(), [])
 
+    def test_rules_hold_after_a_live_or_saved_answer_and_with_no_proxy_variable(self):
+        self.start_daemon()
+        code = "curl -s -o /dev/null -w '%{http_code} '"
+        calls = ["sh", "-c", f"for way in '' '*'; do {code} --noproxy \"$way\" {self.web.url}/docs/a; "
+                 f"{code} --noproxy \"$way\" {self.web.url}/secret; done; true"]
+        self.ctl("create", "-p", self.ruled(READING, hosts=[], unlisted="deny", transparent=True), "box")
+        self.assertEqual(self.ctl("exec", "box", "--", *calls).stdout, "000 " * 4)
+        self.ctl("egress", "allow", "box", "web.test", "--save")
+        self.assertEqual(self.ctl("exec", "box", "--", *calls).stdout, "200 403 " * 2)
+        self.assertEqual(self.inside("mine", *calls).stdout, "200 403 " * 2)
+        self.assertEqual(self.seen(), [("GET", "/docs/a")] * 4)
+
     def test_rules_hold_behind_a_company_proxy(self):
         proxy, outside = self.keep(CompanyProxy("staff", "word")), self.keep(Web("outside.test", self.authority))
         outside.pages["/docs/a"] = b"a\n"
