@@ -13,6 +13,21 @@
 namespace sandboxd::net {
 namespace {
 
+constexpr std::size_t tlsBatchBytes = 64 << 10;
+
+/// From here on, several records leave in one system call. Only a connection with much to send pays for the buffer.
+void batchRecords(SSL* ssl) {
+    constexpr long withOverhead = tlsBatchBytes + 1024;
+    BIO* socket = SSL_get_wbio(ssl);
+    if (BIO_method_type(socket) == BIO_TYPE_BUFFER) {
+        return;
+    }
+    std::unique_ptr<BIO, int (*)(BIO*)> buffer(BIO_new(BIO_f_buffer()), BIO_free);
+    if (buffer && BIO_set_write_buffer_size(buffer.get(), withOverhead) == 1 && BIO_up_ref(socket) == 1) {
+        SSL_set0_wbio(ssl, BIO_push(buffer.release(), socket));
+    }
+}
+
 bool expectServer(SSL* ssl, const std::string& server) {
     if (IpAddress::parse(server)) {
         return X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(ssl), server.c_str()) == 1;
@@ -36,7 +51,7 @@ void tuneTlsContext(SSL_CTX* context) {
     SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS);
     // Several records in one system call, and not one in two.
     SSL_CTX_set_read_ahead(context, 1);
-    SSL_CTX_set_default_read_buffer_len(context, 64 << 10);
+    SSL_CTX_set_default_read_buffer_len(context, tlsBatchBytes + 1024);
 }
 
 TlsSession::TlsSession(AsyncFd& socket, SSL_CTX* context) : socket_(socket), ssl_(SSL_new(context), SSL_free) {
@@ -119,15 +134,27 @@ Task<std::size_t> TlsSession::read(std::span<char> buffer) {
 }
 
 Task<bool> TlsSession::writeAll(std::string_view bytes) {
-    std::size_t count = 0;
-    for (bool retry = true; retry;) {
-        ERR_clear_error();
-        if (bytes.empty() || SSL_write_ex(ssl_.get(), bytes.data(), bytes.size(), &count) == 1) {
-            co_return true;
-        }
-        retry = co_await awaitRetry(0);
+    if (bytes.size() > SSL3_RT_MAX_PLAIN_LENGTH) {
+        batchRecords(ssl_.get());
     }
-    co_return false;
+    ERR_clear_error();
+    for (std::size_t count = 0; !bytes.empty() && SSL_write_ex(ssl_.get(), bytes.data(), bytes.size(), &count) != 1;) {
+        if (const bool retry = co_await awaitRetry(0); !retry) {
+            co_return false;
+        }
+        ERR_clear_error();
+    }
+    co_return co_await flush();
+}
+
+Task<bool> TlsSession::flush() {
+    while (BIO_flush(SSL_get_wbio(ssl_.get())) != 1) {
+        if (!BIO_should_write(SSL_get_wbio(ssl_.get()))) {
+            co_return false;
+        }
+        co_await socket_.writable();
+    }
+    co_return true;
 }
 
 Task<> TlsSession::finish() {
@@ -137,6 +164,7 @@ Task<> TlsSession::finish() {
         co_await socket_.writable();
         ERR_clear_error();
     }
+    co_await flush();
 }
 
 bool TlsSession::holdsInput() const {

@@ -40,6 +40,7 @@ public:
 
 private:
     Task<bool> handshake();
+    Task<bool> flush();
     /// Waits for what a call that returned `result` lacked. False if it failed for good.
     Task<bool> awaitRetry(int result);
 
