@@ -3,53 +3,28 @@
 #include "client/agent/agent_request.hpp"
 #include "client/agent/api_choice.hpp"
 #include "client/agent/program_search.hpp"
+#include "client/commands/agent_status.hpp"
 #include "client/commands/calls.hpp"
 #include "client/commands/evidence_file.hpp"
 #include "client/commands/plan.hpp"
 #include "client/commands/run.hpp"
 #include "client/commands/run_options.hpp"
 #include "client/commands/table.hpp"
-#include "client/output/table.hpp"
+#include "client/review/changes_calls.hpp"
 #include "client/review/question.hpp"
 #include "client/streams/detach_key.hpp"
 #include "client/streams/terminal.hpp"
-#include "common/rpc/home_methods.hpp"
 #include "common/rpc/sandbox_methods.hpp"
 #include "common/sys/user_paths.hpp"
-#include "common/text/text.hpp"
 
 #include <algorithm>
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <netinet/in.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 namespace sandboxd::client {
 namespace {
-
-constexpr const char* agentPolicy = "agent";
-
-/// The daemon decides what the project is, and the plan shows it: the deepest mount that holds the current directory.
-std::optional<HostPath> projectIn(const rpc::PlanResult& plan, const std::optional<HostPath>& cwd) {
-    std::optional<HostPath> project;
-    for (const rpc::PlannedMount& mount : plan.mounts) {
-        if (cwd && mount.host == mount.inside.string() && isWithin(cwd->native(), mount.host->native())) {
-            project = mount.host;
-        }
-    }
-    return project;
-}
-
-rpc::PlanResult barePlan(Connection& daemon, const rpc::RunRequest& typed) {
-    rpc::RunRequest request;
-    request.policy = typed.policy.value_or(agentPolicy);
-    request.cwd = typed.cwd;
-    request.set = typed.set;
-    request.runtime = typed.runtime;
-    request.callerEnvironment = typed.callerEnvironment;
-    request.name = "agent"; // so that it needs no command
-    return call(daemon, rpc::plan, request);
-}
 
 HostPath requireProject(Connection& daemon, const rpc::RunRequest& typed) {
     const rpc::PlanResult plan = barePlan(daemon, typed);
@@ -82,11 +57,6 @@ HostPath requireProgram(const AgentProfile& profile, const HostPath& project, st
                                       search.found->native(), search.passedOver->native()));
     }
     return *search.found;
-}
-
-bool hasLogin(Connection& daemon, const AgentProfile& profile) {
-    return profile.login && std::ranges::any_of(call(daemon, rpc::homeList, {profile.login->shared.home}).homes,
-                                                [](const rpc::HomeInfo& home) { return home.bytes != 0; });
 }
 
 bool isPortFree(std::uint16_t port) {
@@ -142,6 +112,10 @@ void releaseSandbox(const std::string& sandbox, const Arguments& arguments) {
     try {
         Connection daemon = daemonOf(arguments);
         sayNotices(call(daemon, rpc::sandboxRelease, {sandbox}).notices, arguments);
+        if (!arguments.has("quiet") &&
+            std::ranges::count(fetchPending(daemon), sandbox, &rpc::PendingChanges::runId) != 0) {
+            say("its changes wait for review: sandboxctl changes review " + sandbox);
+        }
     } catch (const CallFailed&) {
         return; // it was removed meanwhile, which ended the agent
     }
@@ -233,62 +207,11 @@ int startAgent(const Arguments& arguments) {
         prepareLogin(daemon, profile, arguments, request, notices);
     }
     sayNotices(notices, arguments);
-    return dryRun ? reportPlan(request, arguments)
-                  : launchAgent(daemon, std::move(request), attaches || arguments.has("detach"), arguments);
-}
-
-struct AgentListing {
-    std::string name;
-    std::optional<std::string> description;
-    std::optional<HostPath> profile;
-    std::optional<HostPath> program;
-    std::optional<std::string> install;
-    std::vector<std::string> keys;
-    bool loggedIn = false;
-    std::optional<std::string> error;
-};
-BOOST_DESCRIBE_STRUCT(AgentListing, (), (name, description, profile, program, install, keys, loggedIn, error))
-
-AgentListing listingOf(Connection& daemon, const std::string& name, const std::optional<HostPath>& project) {
-    try {
-        const AgentProfile profile = loadAgentProfile(name);
-        AgentListing listing{name, profile.description, profile.file,
-                             findOutsideProject(profile.program, project).found, profile.install};
-        for (const AgentApi& api : apisWithKeys(profile)) {
-            listing.keys.push_back(api.credential.secret);
-        }
-        listing.loggedIn = hasLogin(daemon, profile);
-        return listing;
-    } catch (const Error& error) {
-        return {.name = name, .error = error.what()};
+    if (dryRun) {
+        request.name = fmt::format("plan-{}", ::getpid()); // `plan` refuses a name that is taken
+        return reportPlan(request, arguments);
     }
-}
-
-int listAgents(const Arguments& arguments) {
-    if (!arguments.trailing().empty()) {
-        throw UsageError("list takes no arguments");
-    }
-    Connection daemon = daemonOf(arguments);
-    const rpc::RunRequest typed = runRequestFrom(arguments);
-    const std::optional<HostPath> project = projectIn(barePlan(daemon, typed), typed.cwd);
-    std::vector<AgentListing> agents;
-    Table table({"AGENT", "PROGRAM", "KEY", "LOGIN"});
-    for (const std::string& name : agentNames()) {
-        const AgentListing& agent = agents.emplace_back(listingOf(daemon, name, project));
-        if (agent.error) {
-            sayError(*agent.error);
-            continue;
-        }
-        table.add({name, agent.program ? Cell(agent.program->native()) : Cell("not installed", Tone::Faint),
-                   agent.keys.empty() ? Cell("none", Tone::Faint) : Cell(fmt::to_string(fmt::join(agent.keys, ", "))),
-                   agent.loggedIn ? Cell("kept") : Cell("none", Tone::Faint)});
-    }
-    if (arguments.json()) {
-        printJson({{"agents", toJson(agents)}});
-    } else {
-        table.print();
-    }
-    return std::ranges::any_of(agents, [](const AgentListing& agent) { return agent.error.has_value(); }) ? 1 : 0;
+    return launchAgent(daemon, std::move(request), attaches || arguments.has("detach"), arguments);
 }
 
 } // namespace

@@ -6,6 +6,11 @@
 #include "client/review/outcomes.hpp"
 #include "client/review/review.hpp"
 #include "common/rpc/changes_methods.hpp"
+#include "common/rpc/sandbox_methods.hpp"
+
+#include <algorithm>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace sandboxd::client {
 namespace {
@@ -58,18 +63,35 @@ int handleChangesDiff(const Arguments& arguments) {
     return 0;
 }
 
+/// Nothing can be applied from a sandbox in which a command runs, so the answers about it would be in vain.
+std::string newestToReview(Connection& daemon) {
+    std::vector<std::string> ids = pendingHere(daemon);
+    const std::vector<rpc::SandboxInfo> sandboxes = call(daemon, rpc::sandboxList).sandboxes;
+    const auto idle = std::ranges::find_if(ids, [&](const std::string& id) {
+        const auto sandbox = std::ranges::find(sandboxes, id, &rpc::SandboxInfo::name);
+        return sandbox == sandboxes.end() || sandbox->commands == 0;
+    });
+    if (ids.empty()) {
+        throw Error("this project has no pending changes", "see those of others with: sandboxctl changes list");
+    }
+    if (idle == ids.end()) {
+        throw Error(fmt::format("a command is still running in {}", ids.front()),
+                    "end it first, or see its changes so far with: sandboxctl changes diff " + ids.front());
+    }
+    std::string newest = *idle;
+    ids.erase(idle);
+    if (!ids.empty()) {
+        say(fmt::format("also pending in this project: {}", fmt::join(ids, ", ")));
+    }
+    return newest;
+}
+
 int handleChangesReview(const Arguments& arguments) {
     if (arguments.json()) {
         throw UsageError("a review has no JSON form", "use: sandboxctl changes diff --json ID");
     }
     Connection daemon = daemonOf(arguments);
-    if (const auto id = arguments.value("ID")) {
-        return reviewChanges(daemon, *id);
-    }
-    if (const auto newest = newestPendingHere(daemon)) {
-        return reviewChanges(daemon, newest->runId);
-    }
-    throw Error("this project has no pending changes", "see those of others with: sandboxctl changes list");
+    return reviewChanges(daemon, arguments.has("ID") ? arguments.required("ID") : newestToReview(daemon));
 }
 
 int handleChangesApply(const Arguments& arguments) {

@@ -247,7 +247,7 @@ int offerReview(Connection& daemon, const std::string& id) {
     }
 }
 
-std::optional<rpc::PendingChanges> newestPendingHere(Connection& daemon) {
+std::vector<std::string> pendingHere(Connection& daemon) {
     const HostPath here = std::filesystem::current_path();
     // From the top of a work tree, a run in one of its subdirectories is of this project too.
     std::error_code ignored;
@@ -255,13 +255,13 @@ std::optional<rpc::PendingChanges> newestPendingHere(Connection& daemon) {
     const auto isHere = [&](const HostPath& directory) {
         return isWithin(here.native(), directory.native()) || (isTop && isWithin(directory.native(), here.native()));
     };
-    std::optional<rpc::PendingChanges> newest;
-    for (rpc::PendingChanges& pending : fetchPending(daemon)) {
+    std::vector<std::string> ids;
+    for (const rpc::PendingChanges& pending : fetchPending(daemon)) {
         if (std::ranges::any_of(pending.directories, isHere)) {
-            newest = std::move(pending);
+            ids.insert(ids.begin(), pending.runId);
         }
     }
-    return newest;
+    return ids;
 }
 
 } // namespace sandboxd::client

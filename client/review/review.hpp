@@ -3,8 +3,8 @@
 #include "client/connection/connection.hpp"
 #include "common/rpc/changes_messages.hpp"
 
-#include <optional>
 #include <string>
+#include <vector>
 
 namespace sandboxd::client {
 
@@ -16,7 +16,7 @@ int reviewChanges(Connection& daemon, const std::string& id);
 /// discard them. Without a terminal they are kept. `id` is a whole id or name. Returns the exit code, as above.
 int offerReview(Connection& daemon, const std::string& id);
 
-/// The newest pending changes of the project that holds the current directory.
-std::optional<rpc::PendingChanges> newestPendingHere(Connection& daemon);
+/// The ids of the pending changes of the project that holds the current directory, the newest first.
+std::vector<std::string> pendingHere(Connection& daemon);
 
 } // namespace sandboxd::client

@@ -44,6 +44,8 @@ for line in sys.stdin:
     see("detached");
     type("clear; sandboxctl agent standin -- other; echo refused $?");
     see("refused 125");
+    type("clear; sandboxctl changes review");
+    see("still running");
 
     host(tmux + "new-window '" + path + "PS1=second: dash -i'");
     see("second:");
