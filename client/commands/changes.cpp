@@ -67,6 +67,14 @@ int handleChangesDiff(const Arguments& arguments) {
 std::string newestToReview(Connection& daemon) {
     std::vector<std::string> ids = pendingHere(daemon);
     const std::vector<rpc::SandboxInfo> sandboxes = call(daemon, rpc::sandboxList).sandboxes;
+    // What a running sandbox has written is listed only once somebody has looked.
+    for (const rpc::SandboxInfo& sandbox : sandboxes) {
+        if (sandbox.state == rpc::SandboxState::Running && sandbox.directory &&
+            isWithin(std::filesystem::current_path().native(), sandbox.directory->native()) &&
+            std::ranges::count(ids, sandbox.name) == 0 && !fetchDiff(daemon, {.id = sandbox.name}).changes.empty()) {
+            ids.insert(ids.begin(), sandbox.name);
+        }
+    }
     const auto idle = std::ranges::find_if(ids, [&](const std::string& id) {
         const auto sandbox = std::ranges::find(sandboxes, id, &rpc::SandboxInfo::name);
         return sandbox == sandboxes.end() || sandbox->commands == 0;
