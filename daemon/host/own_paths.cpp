@@ -59,12 +59,15 @@ OwnPaths findOwnPaths(const HostPath& socket, const HostPath& stateDirectory,
     unreachable.insert({socket, stateDirectory, user_paths::defaultStateDirectory(), user_paths::secrets()});
 
     std::set<HostPath> unchangeable(policyDirectories.begin(), policyDirectories.end());
-    unchangeable.insert({user_paths::configDirectory(), user_paths::policies(), user_paths::agents(),
-                         user_paths::configHome() / "systemd", user_paths::configHome() / "systemd/user",
-                         user_paths::dataHome() / "systemd", installation::program("sandboxd"),
-                         installation::program("sandboxctl"), installation::helper("sandboxd-init").parent_path(),
-                         installation::policyCatalog(), installation::toolchainCatalog(),
-                         installation::agentCatalog()});
+    unchangeable.insert({user_paths::configDirectory(), user_paths::policies(), user_paths::configHome() / "systemd",
+                         user_paths::configHome() / "systemd/user", user_paths::dataHome() / "systemd",
+                         installation::program("sandboxd"), installation::program("sandboxctl"),
+                         installation::helper("sandboxd-init").parent_path(), installation::policyCatalog(),
+                         installation::toolchainCatalog(), installation::agentCatalog()});
+    // It may be a link out of the config directory. A user without it is not made to create it.
+    if (std::error_code absent; exists(user_paths::agents(), absent)) {
+        unchangeable.insert(user_paths::agents());
+    }
     std::vector<HostPath> linkFarms = policyDirectories;
     linkFarms.insert(linkFarms.end(), {user_paths::secrets(), user_paths::policies(), user_paths::agents(),
                                        user_paths::configHome() / "systemd/user"});

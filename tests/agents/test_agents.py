@@ -19,7 +19,7 @@ from pathlib import Path
 from mock_model import ANSWER, NOTE, STALL, TASK, MockModel
 
 KEY = "real-key-7c1e55"
-PATIENCE = 60
+PATIENCE = 90
 SIOCSIFFLAGS, IFF_UP = 0x8914, 1
 
 

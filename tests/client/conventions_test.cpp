@@ -179,10 +179,12 @@ TEST_CASE("sandboxd-policy(5) has exactly the format's keys, with their defaults
         }
     }
 
-    // These two make the writer show the keys that depend on them.
+    // These make the writer show the keys that depend on them.
     Policy full;
     full.filesystem.project = ProjectMode::Overlay;
     full.filesystem.rootPath = "/";
+    full.filesystem.homeFiles["file"] = "";
+    full.filesystem.login.emplace();
     const Json defaults = parseJson(policyToJsonText({}));
     const Json written = parseJson(policyToJsonText(full));
     std::set<std::string> actual{"extends"};
