@@ -55,7 +55,8 @@ def messages(request, choose):
 
 def responses(request, choose):
     items = request["input"]
-    call = choose([tool["name"] for item in items for group in item.get("tools", []) for tool in group.get("tools", [])],
+    groups = [group for item in items for group in item.get("tools", [])]
+    call = choose([tool["name"] for group in groups for tool in group.get("tools", [])],
                   sum(item.get("type", "").endswith("call_output") for item in items))
     item = {"id": f"item_{len(items)}", "status": "completed"}
     if not call:
