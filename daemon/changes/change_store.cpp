@@ -6,6 +6,7 @@
 #include "daemon/changes/apply.hpp"
 #include "daemon/changes/older_changes.hpp"
 #include "daemon/tree/whole_tree.hpp"
+#include "daemon/workspace/spare_folder.hpp"
 
 #include <algorithm>
 #include <cerrno>
@@ -20,6 +21,7 @@ namespace sandboxd::files {
 ChangeStore::ChangeStore(HostPath stateDirectory, StoreAmounts bounds)
     : stateDirectory_(std::move(stateDirectory)), root_(stateDirectory_ / "changes"), bounds_(bounds) {
     ensureOwnDirectory(root_);
+    SpareFolder::sweep(stateDirectory_);
     const std::vector<HostPath> folders(std::filesystem::directory_iterator(root_), {});
     undo_.emplace(stateDirectory_ / "undo", [this](const HostPath& folder) { removeLater(dispose(folder)); });
     for (const HostPath& folder : folders) {

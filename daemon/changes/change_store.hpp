@@ -8,6 +8,8 @@
 
 namespace sandboxd::files {
 
+class SpareFolder;
+
 struct StoreAmounts {
     /// Named sandboxes count towards the bytes only.
     std::uint64_t pendingRuns = 0;
@@ -32,7 +34,7 @@ public:
     /// Does not block.
     std::shared_ptr<Workspace> createInMemory(const std::string& id);
     /// A named one lasts until `remove`, and a run's until nothing is pending. Throws if `id` is taken.
-    std::shared_ptr<Workspace> createOnDisk(const std::string& id, bool named);
+    std::shared_ptr<Workspace> createOnDisk(const std::string& id, bool named, const SpareFolder* spare = nullptr);
     /// A named sandbox's, for its next start.
     std::shared_ptr<Workspace> reopen(const std::string& name, const std::stop_token& stop = {});
     /// A run's pending changes, on disk, as the workspace of the run `newId`. Released unmounted, they keep the old id.

@@ -5,6 +5,7 @@
 #include "daemon/changes/older_changes.hpp"
 #include "daemon/tree/syncer.hpp"
 #include "daemon/tree/whole_tree.hpp"
+#include "daemon/workspace/spare_folder.hpp"
 
 #include <algorithm>
 #include <cerrno>
@@ -22,7 +23,7 @@ std::shared_ptr<Workspace> ChangeStore::createInMemory(const std::string& id) {
     return workspace;
 }
 
-std::shared_ptr<Workspace> ChangeStore::createOnDisk(const std::string& id, bool named) {
+std::shared_ptr<Workspace> ChangeStore::createOnDisk(const std::string& id, bool named, const SpareFolder* spare) {
     if (id.empty() || id.starts_with('.') || id.find('/') != std::string::npos || id.ends_with(partialSuffix)) {
         throw Error(fmt::format("a workspace cannot be called \"{}\"", id));
     }
@@ -31,6 +32,9 @@ std::shared_ptr<Workspace> ChangeStore::createOnDisk(const std::string& id, bool
     const auto workspace = std::make_shared<Workspace>(folder, manifest);
     Claim claim = registry_.add({.summary = {.id = id, .named = named}, .key = manifest.key, .live = workspace});
     try {
+        if (spare != nullptr) {
+            spare->moveTo(folder.path());
+        }
         ensureOwnDirectory(folder.path());
         if (named) { // a run's first mount writes it
             folder.writeManifest(manifest);

@@ -24,6 +24,7 @@ enum class MessageType : std::uint8_t {
     CoverAgain, ///< [the init's pidfd], whenever the sandbox's mounts have changed
     Measure,    ///< [the sandbox's /proc]; answered by Measured
     Refresh,    ///< [the sandbox's /proc, directories, a pipe to close when done] for the overlay at `subject`
+    Hold,       ///< [the lock of a workspace on disk], for a sandbox that was prepared before it had one
     Abandon,    ///< kill the sandbox and leave, as when the channel closes
 
     // From the spawner. `subject` is an index into the root.

@@ -61,6 +61,19 @@ Task<> Jail::prepare(std::string name, WorkspaceMount mount) {
     }
 }
 
+Task<> Jail::useWorkspace(WorkspaceMount mount) {
+    mount_.workspace = std::move(mount.workspace);
+    mount_.lock = std::move(mount.lock);
+    if (mount_.lock && !spawnerChannel_.send(jail::MessageType::Hold, 0, 0, {mount_.lock.get()})) {
+        throw Error("the sandbox has ended");
+    }
+    for (const std::uint32_t overlay : mountedOverlays_) {
+        const SandboxPath& inside = blueprint_.jail.root.at(overlay).inside;
+        mount_.workspace->adopt(inside, duplicate(storage(inside)));
+        co_await refresh(overlay);
+    }
+}
+
 Task<> Jail::assemble(std::string name) {
     co_await startSpawner();
     // The spawner builds the root meanwhile, and starts nothing before it is told to.
@@ -206,6 +219,7 @@ Task<> Jail::dismantle() {
         spawner_.reset();
         held.reset();
         mount_.lock.reset();
+        mount_.spare.reset();
     };
     co_await context_.workers.run(release);
     if (const auto cgroup = std::move(cgroup_)) {

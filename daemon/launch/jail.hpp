@@ -6,6 +6,7 @@
 #include "daemon/loop/async_mutex.hpp"
 #include "daemon/plan/plan.hpp"
 #include "daemon/seccomp/filter.hpp"
+#include "daemon/workspace/spare_folder.hpp"
 #include "daemon/workspace/workspace.hpp"
 #include <set>
 
@@ -32,6 +33,8 @@ struct WorkspaceMount {
     std::shared_ptr<files::Workspace> workspace;
     /// On disk. The jail holds it until its mounts are gone.
     Fd lock;
+    /// In place of those two, for a jail that is prepared before its run.
+    std::shared_ptr<files::SpareFolder> spare;
 };
 
 /// What a sandbox has on disk, in bytes.
@@ -48,6 +51,9 @@ public:
     /// Ends when the init waits for its first command. Throws Error. `name` is the cgroup's.
     /// Without a workspace, what is written to an overlay is not kept, and a copy in its place stays empty.
     Task<> prepare(std::string name, WorkspaceMount mount = {});
+    /// Gives a jail that was prepared without one its workspace, and has its overlays forget what they saw meanwhile.
+    Task<> useWorkspace(WorkspaceMount mount);
+    [[nodiscard]] const files::SpareFolder* spareFolder() const { return mount_.spare.get(); }
     /// Await it before destruction, whether or not `prepare` succeeded.
     Task<> dismantle();
 

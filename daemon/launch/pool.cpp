@@ -4,10 +4,12 @@
 #include "common/sys/file.hpp"
 #include "common/sys/scope_exit.hpp"
 #include "daemon/loop/log.hpp"
+#include "daemon/loop/workers.hpp"
 
 #include <algorithm>
 #include <fcntl.h>
 #include <poll.h>
+#include <utility>
 
 namespace sandboxd {
 namespace {
@@ -16,11 +18,21 @@ namespace {
 constexpr auto clientsLead = std::chrono::milliseconds(1);
 constexpr auto idleLimit = std::chrono::seconds(30);
 
-/// An overlay remembers what it once saw of the host, and a copy is of one moment. Files on disk are one sandbox's.
-bool canWait(const Blueprint& blueprint) {
-    return !writesToDisk(blueprint.jail) && std::ranges::none_of(blueprint.jail.root, [](const RootEntry& entry) {
-        return entry.kind == EntryKind::Overlay || entry.kind == EntryKind::View;
-    });
+/// An overlay can be made to forget what it saw of the host, but for the directories on the way to a mount inside it.
+/// A copy is of one moment, and a kept home is locked by the run.
+bool canWait(const Jail& jail) {
+    const std::vector<RootEntry>& root = jail.blueprint().jail.root;
+    const auto isOverlay = [](const RootEntry& entry) { return entry.kind == EntryKind::Overlay; };
+    const auto liesDeepInOverlay = [&](const RootEntry& inner) {
+        return std::ranges::any_of(root, [&](const RootEntry& outer) {
+            return isOverlay(outer) && inner.inside.isWithin(outer.inside) &&
+                   inner.inside.string().rfind('/') > outer.inside.string().size();
+        });
+    };
+    return std::cmp_equal(std::ranges::count_if(root, isOverlay), jail.mountedOverlays().size()) &&
+           std::ranges::none_of(root, [&](const RootEntry& entry) {
+               return entry.kind == EntryKind::View || isKeptHome(entry) || liesDeepInOverlay(entry);
+           });
 }
 
 Task<> takeDown(std::shared_ptr<Jail> jail) {
@@ -31,8 +43,14 @@ Task<> takeDown(std::shared_ptr<Jail> jail) {
 } // namespace
 
 struct Pool::Slot {
-    Slot(Loop& loop, std::shared_ptr<Jail> made) : jail(std::move(made)), wanted(loop), settled(loop), left(loop) {}
+    Slot(Loop& loop, Blueprint planned, std::string text)
+        : blueprint(std::move(planned)), description(std::move(text)), wanted(loop), settled(loop), left(loop) {}
 
+    [[nodiscard]] bool isReady() const { return jail && jail->isAlive(); }
+
+    /// As it was planned, without the directories on disk.
+    Blueprint blueprint;
+    std::string description;
     std::shared_ptr<Jail> jail;
     /// A run waits for it.
     AsyncEvent wanted;
@@ -50,56 +68,66 @@ Pool::Pool(LaunchContext context, std::size_t capacity)
 
 Task<std::shared_ptr<Jail>> Pool::take(const Blueprint& blueprint, const std::string& description) {
     if (pollfd table{hostMounts_.get(), POLLPRI, 0}; ::poll(&table, 1, 0) > 0) {
-        dropIf([](const Jail&) { return true; });
+        dropIf([](const Slot&) { return true; });
     }
-    const auto found = std::ranges::find_if(slots_, [&](const auto& slot) {
-        return slot->jail->description() == description && slot->jail->blueprint() == blueprint;
-    });
+    const auto found = std::ranges::find_if(
+        slots_, [&](const auto& slot) { return slot->description == description && slot->blueprint == blueprint; });
     if (found != slots_.end()) {
         const std::shared_ptr<Slot> slot = std::move(*found);
         slots_.erase(found);
         slot->wanted.set();
         const ScopeExit leave([claimed = slot.get()] { claimed->left.set(); }); // also if this task is cancelled
         co_await slot->settled.wait();
-        slot->taken = slot->jail->isAlive() && !slot->jail->mountsChanged();
+        slot->taken = slot->isReady() && canWait(*slot->jail) && !slot->jail->mountsChanged();
         if (slot->taken) {
             ++info_.hits;
             co_return slot->jail;
         }
     }
     // The same policy and the same mount points, and yet another blueprint: something behind them has changed.
-    dropIf([&](const Jail& jail) {
-        return jail.description() == description && std::ranges::equal(jail.blueprint().jail.root, blueprint.jail.root,
-                                                                       {}, &RootEntry::inside, &RootEntry::inside);
+    dropIf([&](const Slot& slot) {
+        return slot.description == description && std::ranges::equal(slot.blueprint.jail.root, blueprint.jail.root, {},
+                                                                     &RootEntry::inside, &RootEntry::inside);
     });
     ++info_.misses;
     co_return nullptr;
 }
 
-void Pool::replenish(const Jail& used) {
-    if (info_.capacity == 0 || !canWait(used.blueprint())) {
+void Pool::replenish(const Blueprint& blueprint, const Jail& used, StorageMaker makeStorage) {
+    if (info_.capacity == 0 || !canWait(used)) {
         return;
     }
     if (slots_.size() >= info_.capacity) {
-        const Jail* oldest = slots_.front()->jail.get();
-        if (oldest->blueprint() == used.blueprint()) {
+        const Slot* oldest = slots_.front().get();
+        if (oldest->blueprint == blueprint) {
             return;
         }
-        dropIf([&](const Jail& jail) { return &jail == oldest; });
+        dropIf([&](const Slot& slot) { return &slot == oldest; });
     }
-    auto jail = std::make_shared<Jail>(context_, used.blueprint(), used.description());
-    tasks_.spawn(tend(slots_.emplace_back(std::make_shared<Slot>(context_.loop, std::move(jail)))));
+    slots_.push_back(std::make_shared<Slot>(context_.loop, blueprint, used.description()));
+    tasks_.spawn(tend(slots_.back(), std::move(makeStorage)));
 }
 
-Task<> Pool::tend(std::shared_ptr<Slot> slot) {
+Task<> Pool::fill(Slot& slot, const StorageMaker& makeStorage) {
+    Blueprint blueprint = slot.blueprint;
+    WorkspaceMount mount;
+    auto make = [&] { mount = makeStorage(blueprint.jail); };
+    if (writesToDisk(blueprint.jail)) {
+        co_await context_.workers.run(make);
+    }
+    slot.jail = std::make_shared<Jail>(context_, std::move(blueprint), slot.description);
+    co_await slot.jail->prepare(newId(), std::move(mount));
+}
+
+Task<> Pool::tend(std::shared_ptr<Slot> slot, StorageMaker makeStorage) {
     co_await slot->wanted.waitFor(clientsLead);
     try {
-        co_await slot->jail->prepare(newId());
+        co_await fill(*slot, makeStorage);
     } catch (const std::exception& error) {
         log::debug("no sandbox could be prepared: {}", error.what());
     }
     slot->settled.set();
-    if (slot->jail->isAlive()) {
+    if (slot->isReady()) {
         co_await slot->left.waitFor(idleLimit);
     }
     if (slot->wanted.isSet()) {
@@ -107,13 +135,15 @@ Task<> Pool::tend(std::shared_ptr<Slot> slot) {
     }
     if (!slot->taken) {
         slots_.remove(slot);
+    }
+    if (!slot->taken && slot->jail) {
         co_await slot->jail->dismantle();
     }
 }
 
-void Pool::dropIf(const std::function<bool(const Jail&)>& stale) {
+void Pool::dropIf(const std::function<bool(const Slot&)>& stale) {
     std::erase_if(slots_, [&](const auto& slot) {
-        if (stale(*slot->jail)) {
+        if (stale(*slot)) {
             slot->left.set();
         }
         return slot->left.isSet();
@@ -126,14 +156,14 @@ void Pool::retire(std::shared_ptr<Jail> jail) {
 
 PoolInfo Pool::info() const {
     PoolInfo info = info_;
-    info.ready = static_cast<std::uint64_t>(
-        std::ranges::count_if(slots_, [](const auto& slot) { return slot->jail->isAlive(); }));
+    info.ready =
+        static_cast<std::uint64_t>(std::ranges::count_if(slots_, [](const auto& slot) { return slot->isReady(); }));
     return info;
 }
 
 Task<> Pool::stop() {
     info_.capacity = 0;
-    dropIf([](const Jail&) { return true; });
+    dropIf([](const Slot&) { return true; });
     co_await tasks_.join();
 }
 

@@ -25,8 +25,10 @@ public:
 
     /// One that is ready, or soon will be. Null if there is none.
     Task<std::shared_ptr<Jail>> take(const Blueprint& blueprint, const std::string& description);
-    /// Prepares one like `used`, if such a sandbox can wait.
-    void replenish(const Jail& used);
+    /// Makes the directories on disk that `spec` needs, and fills them in. It runs on a worker.
+    using StorageMaker = std::function<WorkspaceMount(JailSpec& spec)>;
+    /// Prepares another from the blueprint that `used` was planned with, if such a sandbox can wait.
+    void replenish(const Blueprint& blueprint, const Jail& used, StorageMaker makeStorage);
     void retire(std::shared_ptr<Jail> jail);
 
     [[nodiscard]] PoolInfo info() const;
@@ -36,8 +38,9 @@ public:
 private:
     struct Slot;
 
-    Task<> tend(std::shared_ptr<Slot> slot);
-    void dropIf(const std::function<bool(const Jail&)>& stale);
+    Task<> tend(std::shared_ptr<Slot> slot, StorageMaker makeStorage);
+    Task<> fill(Slot& slot, const StorageMaker& makeStorage);
+    void dropIf(const std::function<bool(const Slot&)>& stale);
 
     LaunchContext context_;
     PoolInfo info_;

@@ -102,7 +102,8 @@ Task<WorkspaceMount> Sandbox::prepareStorage(JailSpec& spec) {
             }
         }
         if (needsWorkspace(plan)) {
-            workspace_ = takeWorkspace(context_.changes, planned_->job.request, plan, runId, stop);
+            workspace_ = takeWorkspace(context_.changes, planned_->job.request, plan, runId,
+                                       jail_ ? jail_->spareFolder() : nullptr, stop);
             mount = prepareMount(workspace_, plan, spec);
         }
     };
@@ -114,7 +115,7 @@ Task<WorkspaceMount> Sandbox::prepareStorage(JailSpec& spec) {
 
 /// A root that holds this sandbox's authority is of no use to the next.
 bool Sandbox::canBePrepared() const {
-    return options_.repeats && planned_->plan.network.readHosts.empty();
+    return options_.repeats && !planned_->job.request.continue_ && planned_->plan.network.readHosts.empty();
 }
 
 Task<> Sandbox::acquireJail() {
@@ -126,7 +127,11 @@ Task<> Sandbox::acquireJail() {
     if (canBePrepared()) {
         jail_ = co_await context_.pool.take(planned_->plan.blueprint, description);
     }
-    if (!jail_) {
+    if (jail_ && needsWorkspace(planned_->plan)) {
+        JailSpec unused = planned_->plan.blueprint.jail;
+        WorkspaceMount mount = co_await prepareStorage(unused);
+        co_await jail_->useWorkspace(std::move(mount));
+    } else if (!jail_) {
         Blueprint blueprint = planned_->plan.blueprint;
         co_await network_.makeAuthority(context_, planned_->plan.network, blueprint.jail);
         WorkspaceMount mount = co_await prepareStorage(blueprint.jail);
@@ -391,7 +396,10 @@ Task<std::vector<std::string>> Sandbox::stop() {
 void Sandbox::retire() {
     if (jail_) {
         if (canBePrepared() && used_) {
-            context_.pool.replenish(*jail_);
+            context_.pool.replenish(planned_->plan.blueprint, *jail_,
+                                    [planned = planned_, state = context_.own.state](JailSpec& spec) {
+                                        return prepareSpareMount(state, planned->plan, spec);
+                                    });
         }
         context_.pool.retire(jail_);
     }

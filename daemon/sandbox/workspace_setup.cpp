@@ -38,7 +38,8 @@ void askForOverlays(Job& job, const std::vector<files::OverlaySpec>& earlier) {
 }
 
 std::shared_ptr<files::Workspace> takeWorkspace(files::ChangeStore& store, const RunRequest& request, const Plan& plan,
-                                                const std::string& runId, const std::stop_token& stop) {
+                                                const std::string& runId, const files::SpareFolder* spare,
+                                                const std::stop_token& stop) {
     if (request.name) {
         return store.reopen(*request.name, stop);
     }
@@ -48,7 +49,7 @@ std::shared_ptr<files::Workspace> takeWorkspace(files::ChangeStore& store, const
     if (!plan.overlays.empty()) {
         store.requireRoom();
     }
-    return plan.policy.filesystem.storage == Storage::Disk ? store.createOnDisk(runId, false)
+    return plan.policy.filesystem.storage == Storage::Disk ? store.createOnDisk(runId, false, spare)
                                                            : store.createInMemory(runId);
 }
 
@@ -66,6 +67,19 @@ WorkspaceMount prepareMount(std::shared_ptr<files::Workspace> workspace, const P
         }
     }
     return {std::move(workspace), std::move(lock)};
+}
+
+WorkspaceMount prepareSpareMount(const HostPath& stateDirectory, const Plan& plan, JailSpec& spec) {
+    auto spare = std::make_shared<files::SpareFolder>(stateDirectory);
+    for (RootEntry& entry : spec.root) {
+        if (entry.onDisk) {
+            const auto overlay = std::ranges::find(plan.overlays, entry.inside, &OverlayPlan::inside);
+            const auto number = static_cast<std::size_t>(overlay - plan.overlays.begin());
+            entry.layer = spare->folder().layer(number < plan.overlays.size() ? std::optional(number) : std::nullopt,
+                                                entry.inside, 0755);
+        }
+    }
+    return {.spare = std::move(spare)};
 }
 
 Fd holdKeptHome(const HostPath& home) {

@@ -20,10 +20,14 @@ void askForOverlays(Job& job, const std::vector<files::OverlaySpec>& earlier);
 
 /// A named sandbox's, the one that the request continues, or a new one for the run. Give it back to the store.
 std::shared_ptr<files::Workspace> takeWorkspace(files::ChangeStore& store, const RunRequest& request, const Plan& plan,
-                                                const std::string& runId, const std::stop_token& stop);
+                                                const std::string& runId, const files::SpareFolder* spare,
+                                                const std::stop_token& stop);
 
 /// Locks it, and fills in the directories of `spec`.
 WorkspaceMount prepareMount(std::shared_ptr<files::Workspace> workspace, const Plan& plan, JailSpec& spec);
+
+/// The same for a run that is still to come.
+WorkspaceMount prepareSpareMount(const HostPath& stateDirectory, const Plan& plan, JailSpec& spec);
 
 /// Makes a kept home if need be. It cannot be removed while the descriptor is open.
 Fd holdKeptHome(const HostPath& home);

@@ -1,6 +1,5 @@
 #include "daemon/workspace/workspace.hpp"
 
-#include "common/evidence/sha256.hpp"
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
 #include "daemon/tree/syncer.hpp"
@@ -57,8 +56,7 @@ void Workspace::prepareLayers(const WorkspaceManifest& manifest) const {
     for (std::size_t number = 0; number < manifest.overlays.size(); ++number) {
         if (manifest.overlays[number].inside == SandboxPath() || !folder.openFiles(number)) {
             folder.clearLayer(number);
-        } else { // the kernel refuses one that a volatile mount left
-            removeTree(openFile(folder.overlay(number), O_PATH | O_DIRECTORY).get(), "work");
+        } else {
             ::unlink((folder.overlay(number) / "shown").c_str());
         }
     }
@@ -131,11 +129,7 @@ void Workspace::stopListing() {
 }
 
 HostPath Workspace::layer(const SandboxPath& inside, mode_t mode) {
-    const WorkspaceFolder folder(folder_.value());
-    const auto number = numberOf(inside);
-    HostPath layer = number ? folder.overlay(*number) : folder.scratch() / sha256Hex(inside.string()).substr(0, 16);
-    WorkspaceFolder::makeLayer(layer, mode);
-    return layer;
+    return WorkspaceFolder(folder_.value()).layer(numberOf(inside), inside, mode);
 }
 
 bool Workspace::holdsCopy(const SandboxPath& inside) const {

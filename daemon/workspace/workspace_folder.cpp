@@ -75,6 +75,12 @@ bool WorkspaceFolder::holdsCopy(std::size_t number) const {
     return std::filesystem::exists(overlay(number) / "baseline");
 }
 
+HostPath WorkspaceFolder::layer(std::optional<std::size_t> number, const SandboxPath& inside, mode_t mode) const {
+    HostPath path = number ? overlay(*number) : scratch() / sha256Hex(inside.string()).substr(0, 16);
+    makeLayer(path, mode);
+    return path;
+}
+
 void WorkspaceFolder::makeLayer(const HostPath& layer, mode_t mode) {
     ensureOwnDirectory(layer);
     ensureOwnDirectory(layer / "work");

@@ -9,6 +9,7 @@
 #include "daemon/workspace/shown_versions.hpp"
 
 #include <memory>
+#include <optional>
 
 // A workspace on disk:
 //
@@ -74,6 +75,8 @@ public:
     [[nodiscard]] HostPath gitBaseline(std::size_t number) const { return overlay(number) / "git"; }
     [[nodiscard]] HostPath scratch() const { return path_ / "scratch"; }
     [[nodiscard]] bool holdsCopy(std::size_t number) const;
+    /// The layer of the overlay with that number or, with none, of the scratch at `inside`. It is made if need be.
+    [[nodiscard]] HostPath layer(std::optional<std::size_t> number, const SandboxPath& inside, mode_t mode) const;
     /// Makes `files` and `work` in `layer`, if need be.
     static void makeLayer(const HostPath& layer, mode_t mode);
     /// Empty if there are none, or only the start of a copy.

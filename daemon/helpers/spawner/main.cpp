@@ -116,6 +116,7 @@ void keepSandbox() {
     // It holds the workspace's lock, which so outlasts every process of the sandbox, even if the daemon is killed.
     const Message order = expect(MessageType::Build);
     const auto spec = readDocument<JailSpec>(order.descriptors.at(0).get());
+    Fd laterLock;
     DiskUsage usage;
     OverlayMounts overlays;
     const Descendants sandbox(makeSandbox(spec, usage, overlays));
@@ -135,6 +136,8 @@ void keepSandbox() {
             });
         } else if (message.type == MessageType::CoverAgain) {
             coverAgain(spec, descriptor(0));
+        } else if (message.type == MessageType::Hold) {
+            laterLock = duplicate(descriptor(0));
         } else {
             return;
         }

@@ -102,7 +102,7 @@ TEST_CASE("the pool hands a sandbox out once, only for its blueprint, and loses 
         other.jail.root.push_back(madeUp(EntryKind::Scratch, "/var"));
         std::shared_ptr<Jail> taken;
 
-        pool.replenish(model);
+        pool.replenish(model.blueprint(), model, {});
         co_await takeFrom(pool, other, taken);
         CHECK_FALSE(taken);
         co_await takeFrom(pool, launcher.blueprint, taken);
@@ -112,7 +112,7 @@ TEST_CASE("the pool hands a sandbox out once, only for its blueprint, and loses 
         co_await takeFrom(pool, launcher.blueprint, taken);
         CHECK_FALSE(taken);
 
-        pool.replenish(model);
+        pool.replenish(model.blueprint(), model, {});
         const bool finished = co_await finishesBefore(yieldToLoop(), takeFrom(pool, launcher.blueprint, taken));
         CHECK_FALSE(finished);
         co_await pool.stop();

@@ -117,6 +117,47 @@ TEST_CASE("a .env that was created or replaced since a sandbox was prepared stay
     CHECK(readAfter("true", under(daemon, "filesystem: {hide: []}")) == "key\nend\n");
 }
 
+TEST_CASE("a prepared overlay shows the host as it is now, and nothing of the run before") {
+    const std::string storage = GENERATE("memory", "disk");
+    const Daemon daemon;
+    const Words policy = under(daemon, "filesystem: {project: overlay, storage: " + storage + "}");
+    daemon.project().write("edited", "old");
+    daemon.project().write("removed", "old");
+    daemon.project().write(".env", "key");
+    const std::string look = "cat edited removed added first ~/first /tmp/first .env 2>&-; ";
+    const Ran first = runScript(daemon, "for d in . ~ /tmp; do printf 1 >$d/first; done; " + look, policy);
+    CHECK(first.out == "oldold111");
+    SKIP_UNLESS(first.err.find("was copied") == std::string::npos, "no overlay can be mounted here");
+
+    awaitPrepared(daemon);
+    REQUIRE(inShell(daemon, "printf new >saved; mv saved edited; rm removed; printf + >added").exitCode == 0);
+    const Ran second = runScript(daemon, look + "printf er >>edited", policy);
+    CHECK(second.out == "new+");
+    CHECK(poolFigure(daemon, "hits") == 1);
+
+    CHECK(daemon.ctl({"changes", "apply", second.text("/runId")}).exitCode == 0);
+    CHECK(readFile(daemon.project() / "edited") == "newer");
+    CHECK_FALSE(std::filesystem::exists(daemon.project() / "first"));
+    CHECK(daemon.ctl({"changes", "apply", first.text("/runId")}).exitCode == 0);
+    CHECK(readFile(daemon.project() / "first") == "1");
+}
+
+TEST_CASE("what a prepared sandbox wrote to disk outlives a killed daemon, and one that only waited leaves nothing") {
+    Daemon daemon;
+    const Words dev{"-p", "dev"};
+    runScript(daemon, "true", dev);
+    awaitPrepared(daemon);
+    const std::string id = runScript(daemon, "printf work >kept", dev).text("/runId");
+    REQUIRE(poolFigure(daemon, "hits") == 1);
+    awaitPrepared(daemon);
+    CHECK_FALSE(std::filesystem::is_empty(daemon.stateDirectory() / "spare"));
+    daemon.kill();
+    daemon.start();
+    CHECK_FALSE(std::filesystem::exists(daemon.stateDirectory() / "spare"));
+    CHECK(daemon.ctl({"changes", "apply", id}).exitCode == 0);
+    CHECK(readFile(daemon.project() / "kept") == "work");
+}
+
 TEST_CASE("with --pool-size 0 nothing is prepared") {
     const Daemon daemon({.arguments = {"--pool-size", "0"}});
     for (int round = 0; round < 3; ++round) {
