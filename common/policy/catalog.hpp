@@ -15,6 +15,7 @@ struct LoadedPolicy {
     std::vector<HostPath> files;
     /// Each is "FILE:LINE:COLUMN: what cannot take effect".
     std::vector<std::string> warnings;
+    bool operator==(const LoadedPolicy&) const = default;
 };
 
 /// What a caller changes in a policy without writing a file.

@@ -37,6 +37,7 @@ struct ServiceManifest {
 struct Expectation {
     Outcome outcome = Outcome::Success;
     std::vector<std::string> contains;
+    bool operator==(const Expectation&) const = default;
 };
 
 struct WorkloadManifest {
@@ -45,6 +46,7 @@ struct WorkloadManifest {
     std::vector<std::string> command;
     std::optional<Expectation> expected;
     std::string risk;
+    bool operator==(const WorkloadManifest&) const = default;
 };
 
 // Both block on the disk, and throw Error with "FILE:LINE:COLUMN: what is wrong".

@@ -30,6 +30,7 @@ struct EnforcementPolicy {
     Enforcement mode = Enforcement::Strict;
     /// When not given, all that the policy can have.
     std::optional<std::set<Control>> requiredControls;
+    bool operator==(const EnforcementPolicy&) const = default;
 };
 
 struct PolicyMount {
@@ -39,6 +40,7 @@ struct PolicyMount {
     std::optional<SandboxPath> inside;
     MountMode mode = MountMode::ReadOnly;
     bool optional = false;
+    bool operator==(const PolicyMount&) const = default;
 };
 
 /// Token files that several kept homes have in common.
@@ -49,6 +51,7 @@ struct SharedLogin {
     std::vector<std::string> files;
     /// A file that has one of these as a JSON key or value is more than a token, and is not shared.
     std::vector<std::string> exceptWith;
+    bool operator==(const SharedLogin&) const = default;
 };
 
 struct FilesystemPolicy {
@@ -74,6 +77,7 @@ struct FilesystemPolicy {
     Storage storage = Storage::Memory;
     std::uint64_t maxWorkspaceMb = 1024;
     bool followSymlinks = false;
+    bool operator==(const FilesystemPolicy&) const = default;
 };
 
 struct CredentialUrl {
@@ -82,6 +86,7 @@ struct CredentialUrl {
     HostRule origin;
     /// Empty, or starting with "/" and not ending with one.
     std::string path;
+    bool operator==(const CredentialUrl&) const = default;
 };
 
 struct Credential {
@@ -95,6 +100,7 @@ struct Credential {
     std::optional<std::string> urlVariable;
     /// What the workload finds in `secret`, for a client that checks a key's shape.
     std::optional<std::string> placeholder;
+    bool operator==(const Credential&) const = default;
 };
 
 /// Requests that may go to a host. An empty list admits any.
@@ -124,6 +130,7 @@ struct NetworkPolicy {
     std::vector<RequestRule> rules;
     /// No file can set this. It is for `policy learn`, whose command is trusted.
     bool anyHost = false;
+    bool operator==(const NetworkPolicy&) const = default;
 };
 
 struct ResourcePolicy {
@@ -136,6 +143,7 @@ struct ResourcePolicy {
     std::uint64_t recordedBytes = 65536;
     std::uint64_t openFiles = 1024;
     std::optional<std::uint64_t> addressSpaceMb;
+    bool operator==(const ResourcePolicy&) const = default;
 };
 
 struct ProcessPolicy {
@@ -147,6 +155,7 @@ struct ProcessPolicy {
     /// Names, or `anyVariable`.
     std::vector<std::string> allowedEnvironment;
     bool callerSettings = false;
+    bool operator==(const ProcessPolicy&) const = default;
 };
 
 /// Admits each variable that the caller names, and none that a manifest names.
@@ -166,6 +175,7 @@ struct SyscallPolicy {
 struct DevicePolicy {
     /// Normal paths relative to /dev.
     std::vector<std::string> allow{"null", "zero", "full", "random", "urandom", "tty"};
+    bool operator==(const DevicePolicy&) const = default;
 };
 
 struct Policy {
@@ -178,6 +188,7 @@ struct Policy {
     ProcessPolicy process;
     SyscallPolicy syscalls;
     DevicePolicy devices;
+    bool operator==(const Policy&) const = default;
 };
 
 /// The controls that the policy asks for at all: not `network` when unrestricted, nor an unlimited `timeout` or

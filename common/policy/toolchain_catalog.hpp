@@ -20,12 +20,14 @@ struct ToolchainManager {
     struct Base {
         std::string file;
         std::string key;
+        bool operator==(const Base&) const = default;
     };
     /// A settings file, or one [section] of it, that is copied to the sandbox's home.
     struct Excerpt {
         std::string file;
         std::string section;
         std::string inHome;
+        bool operator==(const Excerpt&) const = default;
     };
 
     std::string name;
@@ -46,6 +48,7 @@ struct ToolchainManager {
     std::map<std::string, std::string> set;
 
     [[nodiscard]] bool alwaysApplies() const { return path.empty() && markers.empty(); }
+    bool operator==(const ToolchainManager&) const = default;
 };
 
 struct ToolchainCatalog {
@@ -62,6 +65,7 @@ struct ToolchainCatalog {
     /// The caller's variables that any of this depends on.
     std::set<std::string> variablesRead;
     std::vector<HostPath> files;
+    bool operator==(const ToolchainCatalog&) const = default;
 };
 
 /// The installed files, and then the user's own. Blocks, and throws Error with "FILE:LINE:COLUMN: what is wrong".

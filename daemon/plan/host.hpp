@@ -65,17 +65,20 @@ struct HostFile {
     bool executable = false;
 
     [[nodiscard]] bool exists() const { return kind != FileKind::Missing; }
+    bool operator==(const HostFile&) const = default;
 };
 
 struct DirectoryEntry {
     std::string name;
     FileKind kind = FileKind::Other;
+    bool operator==(const DirectoryEntry&) const = default;
 };
 
 struct HostMount {
     HostPath path;
     std::string type;
     std::string options;
+    bool operator==(const HostMount&) const = default;
 };
 
 /// A project's git directories outside it, and the files by which git could be made to run something.
@@ -87,12 +90,14 @@ struct Repository {
     std::vector<HostPath> alternates;
     /// What else than git's files comes in with a bare repository that holds the project.
     std::vector<HostPath> neighbours;
+    bool operator==(const Repository&) const = default;
 };
 
 /// Both resolved.
 struct GitDirectory {
     HostPath path;
     HostPath objects;
+    bool operator==(const GitDirectory&) const = default;
 };
 
 /// Keys as `git config --list` prints them, and their values, in order.
@@ -106,6 +111,7 @@ struct PatternMatches {
     std::vector<std::string> unsearched;
     /// The search stopped at its limit.
     bool cut = false;
+    bool operator==(const PatternMatches&) const = default;
 };
 
 enum class Access : std::uint8_t { Enter, List, Write };

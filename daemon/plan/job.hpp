@@ -26,6 +26,7 @@ struct Job {
     std::vector<SavedHost> savedHosts;
 
     [[nodiscard]] const Policy& policy() const { return loaded.policy; }
+    bool operator==(const Job&) const = default;
 };
 
 } // namespace sandboxd

@@ -120,6 +120,8 @@ inline constexpr const char* serviceSocketDirectory = "/run/sandbox/service";
 inline constexpr const char* serviceSocketName = "service.sock";
 
 Plan makePlan(const Job& job, const HostAbilities& abilities, const OwnPaths& own, HostFiles& files);
+/// Whether `makePlan` takes these words. It looks at nothing else of them.
+bool isRunnable(const std::vector<std::string>& command);
 
 /// The plan of one more command in a live sandbox. Only the process, its secrets, its timeout and its cap differ.
 Plan planExec(const Plan& sandbox, const CommandRequest& request);

@@ -12,6 +12,10 @@
 namespace sandboxd {
 namespace {
 
+bool holdsNul(const std::string& text) {
+    return text.find('\0') != std::string::npos;
+}
+
 void admitVariable(Plan& plan, const Policy& policy, const CommandRequest& request, const std::string& asked,
                    bool byManifest) {
     const std::size_t equals = asked.find('=');
@@ -95,6 +99,10 @@ void noteSecrets(Plan& plan, const Policy& policy, const CommandRequest& request
     }
 }
 
+bool isRunnable(const std::vector<std::string>& command) {
+    return !command.empty() && std::ranges::none_of(command, holdsNul);
+}
+
 void requireCommand(const CommandRequest& request) {
     if (request.command.empty()) {
         throw Error("there is no command to run", "give one after --");
@@ -119,7 +127,6 @@ void applyCommand(Plan& plan, const Policy& policy, const CommandRequest& reques
             setVariable(process, "PWD", process.directory.string());
         }
     }
-    const auto holdsNul = [](const std::string& text) { return text.find('\0') != std::string::npos; };
     if (std::ranges::any_of(process.command, holdsNul) || std::ranges::any_of(process.environment, holdsNul)) {
         throw Error("an argument or a variable holds a NUL byte, which no program can be given");
     }

@@ -20,6 +20,7 @@ BOOST_DEFINE_ENUM_CLASS(Io, Capture, Descriptors, Notifications)
 struct TerminalSize {
     std::uint16_t rows = 24;
     std::uint16_t columns = 80;
+    bool operator==(const TerminalSize&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(TerminalSize, (), (rows, columns))
 
@@ -28,6 +29,7 @@ struct TerminalRequest : TerminalSize {
     std::string type = "xterm";
     /// Ctrl-Z can stop the command itself. The caller is then told, and has to send it SIGCONT.
     bool stoppable = false;
+    bool operator==(const TerminalRequest&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(TerminalRequest, (TerminalSize), (type, stoppable))
 
@@ -36,6 +38,7 @@ struct PipeRequest {
     int descriptor = 0;
     /// The command writes to it.
     bool output = false;
+    bool operator==(const PipeRequest&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(PipeRequest, (), (descriptor, output))
 
@@ -43,6 +46,7 @@ struct MountRequest {
     MountMode mode = MountMode::ReadOnly;
     HostPath host;
     std::optional<SandboxPath> inside;
+    bool operator==(const MountRequest&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(MountRequest, (), (mode, host, inside))
 
@@ -50,6 +54,7 @@ BOOST_DESCRIBE_STRUCT(MountRequest, (), (mode, host, inside))
 struct PortMapping {
     std::uint16_t host = 0;
     std::uint16_t inside = 0;
+    bool operator==(const PortMapping&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(PortMapping, (), (host, inside))
 
@@ -60,6 +65,7 @@ struct CallerFacts {
     std::map<std::string, std::string> variables;
     /// The project's top, if an earlier start has settled it. It holds `cwd`.
     std::optional<HostPath> project;
+    bool operator==(const CallerFacts&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(CallerFacts, (), (umask, variables, project))
 
@@ -84,6 +90,7 @@ struct CommandRequest {
     std::vector<PipeRequest> pipes;
     /// A person is at the caller, which gets `egress.questions` for the command's sandbox.
     std::optional<bool> attended;
+    bool operator==(const CommandRequest&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(CommandRequest, (),
                       (command, workdir, environment, callerEnvironment, timeoutSeconds, terminal, io, stdin_, detach,
@@ -119,6 +126,7 @@ struct RunRequest : CommandRequest {
     CallerFacts caller;
     /// Asks for a `receipt` in the record, with these labels.
     std::optional<std::map<std::string, std::string>> receipt;
+    bool operator==(const RunRequest&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(RunRequest, (CommandRequest),
                       (policy, cwd, workload, mounts, out, publish, runtime, learn, inlinePolicy, name, continue_, set,

@@ -1,7 +1,7 @@
 #include "daemon/sandbox/planned_job.hpp"
 
 #include "daemon/host/host_probe.hpp"
-#include "daemon/host/local_files.hpp"
+#include "daemon/host/plan_cache.hpp"
 #include "daemon/loop/workers.hpp"
 
 namespace sandboxd {
@@ -12,9 +12,8 @@ constexpr auto freshProbe = std::chrono::seconds(2);
 Task<PlannedJob> planAgainstProbe(const DaemonContext& context, JobSource source, Clock::duration maxAge) {
     auto abilities = co_await context.host.abilities(maxAge);
     auto plan = [source = std::move(source), abilities = std::move(abilities), own = context.own] {
-        LocalFiles files;
         PlannedJob planned{.job = source(), .abilities = abilities};
-        planned.plan = makePlan(planned.job, *abilities, own, files);
+        planned.plan = planOnThisHost(planned.job, abilities, own);
         return planned;
     };
     co_return co_await context.workers.runAbandonable(plan);

@@ -158,6 +158,22 @@ TEST_CASE("what a prepared sandbox wrote to disk outlives a killed daemon, and o
     CHECK(readFile(daemon.project() / "kept") == "work");
 }
 
+TEST_CASE("a plan that is used again takes each run's own command, input and variables") {
+    const Daemon daemon;
+    const auto ran = [&](const Json& command, const std::string& input, const std::string& zone) {
+        return daemon.call("run", {{"policy", "dev"},
+                                   {"cwd", daemon.project().path()},
+                                   {"command", command},
+                                   {"stdin", input},
+                                   {"callerEnvironment", {{"TZ", zone}}}});
+    };
+    CHECK(ran({"sh", "-c", "cat; echo $TZ"}, "a ", "UTC").at("stdout") == "a UTC\n");
+    CHECK(ran({"sh", "-c", "echo $TZ; cat"}, "b", "UTC").at("stdout") == "UTC\nb");
+    CHECK(ran({"sh", "-c", "echo $TZ; cat"}, "b", "CET").at("stdout") == "CET\nb");
+    CHECK(ran({"echo", std::string(1, '\0')}, "", "UTC").at("exitCode") == 125);
+    CHECK(ran(Json::array(), "", "UTC").at("exitCode") == 125);
+}
+
 TEST_CASE("with --pool-size 0 nothing is prepared") {
     const Daemon daemon({.arguments = {"--pool-size", "0"}});
     for (int round = 0; round < 3; ++round) {
