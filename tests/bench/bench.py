@@ -24,7 +24,7 @@ import renames
 import starts
 from rig import Rig
 
-PARTS = {"start": starts.single, "previous": starts.previous,
+PARTS = {"start": starts.single, "previous": starts.previous, "repository": starts.repository,
          "scope": starts.scoped, "batch": starts.batch, "build": starts.build,
          "bulk": relays.bulk, "requests": relays.requests, "idle": idle.memory, "scale": idle.scale,
          "ledger": ledger.growth, "overshoot": overshoot.on_disk, "rename": renames.in_overlay,

@@ -46,10 +46,9 @@ def memory(rig: Rig) -> None:
 
     fill(rig, daemon, count)
     spawners = children(pid)
-    bubblewraps = [child for spawner in spawners for child in children(spawner)]
-    inits = [child for bubblewrap in bubblewraps for child in children(bubblewrap)]
-    print(f"each of {count} idle sandboxes: {megabytes(spawners + bubblewraps + inits) / count:.2f} MB PSS in its "
-          f"spawner, bubblewrap and init, and {(megabytes([pid]) - alone) / count:.2f} MB in the daemon")
+    inits = [child for spawner in spawners for child in children(spawner)]
+    print(f"each of {count} idle sandboxes: {megabytes(spawners + inits) / count:.2f} MB PSS in its "
+          f"spawner and init, and {(megabytes([pid]) - alone) / count:.2f} MB in the daemon")
 
 
 def scale(rig: Rig) -> None:

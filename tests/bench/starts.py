@@ -6,9 +6,10 @@ import subprocess
 from functools import partial
 from pathlib import Path
 
+from peers import TYPED, crun, typed_bubblewrap
 from rig import Rig, interleave, program, report, timed, wait_until
 
-BARE = "bare bubblewrap"
+BARE = "bubblewrap, with our mounts"
 ZLIB_EXAMPLES = "/usr/share/doc/zlib1g-dev/examples"
 
 
@@ -17,11 +18,38 @@ def single(rig: Rig) -> None:
     rig.background(cold.run("--", "sleep", "3600"))
     wait_until(lambda: [run["state"] for run in cold.ask("status")["runs"]] == ["running"], "a live sandbox")
     live = cold.ask("status")["runs"][0]["runId"]
-    commands = {BARE: [*rig.bubblewrap(cold), "true"], "run, prepared": pooled.run("--", "true"),
-                "run, cold": cold.run("--", "true"), "exec": [*cold.ctl, "exec", "-q", live, "--", "true"],
-                "no sandbox": [program("true")]}
+    commands = {BARE: [*rig.bubblewrap(cold), "true"], TYPED: typed_bubblewrap(rig),
+                "run, prepared": pooled.run("--", "true"), "run, cold": cold.run("--", "true"),
+                "run, cold, under --runtime bwrap": cold.run("--runtime", "bwrap", "--", "true"),
+                "exec": [*cold.ctl, "exec", "-q", live, "--", "true"], "no sandbox": [program("true")]}
+    if container := crun(rig, cold):
+        commands["crun, with our mounts"] = container
     samples = interleave(rig.count(200), 0.03, {name: partial(timed, words) for name, words in commands.items()})
-    report("one `true`", "ms", samples, BARE)
+    for baseline in (BARE, TYPED):
+        report("one `true`", "ms", samples, baseline)
+
+
+def repository(rig: Rig) -> None:
+    """`dev` in a repository of 100,000 committed files, against the same in an empty one."""
+    daemon, files = rig.daemon("pooled"), rig.count(100_000)
+    folders = {"empty": rig.folder("empty"), f"{files} files": rig.folder("large")}
+    for number in range(files):
+        folder = rig.root / f"large/{number // 2000}/{number // 20}"
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / f"file-{number}.txt").write_text(f"{number % 100}\n")
+    for folder in folders.values():
+        script = "git init -q; git add -A; git -c user.name=n -c user.email=n@localhost commit -qm all --allow-empty"
+        subprocess.run(["sh", "-ec", script], cwd=folder, check=True)
+    os.sync()
+
+    def run_in(folder: Path) -> float:
+        os.chdir(folder)
+        return timed(daemon.run("-p", "dev", "--", "true"))
+
+    run_in(rig.project)
+    contenders = {name: partial(run_in, folder) for name, folder in folders.items()}
+    report("the first `true` under dev", "ms", {name: [first()] for name, first in contenders.items()}, "empty")
+    report("later ones", "ms", interleave(rig.count(50), 0.1, dict(contenders)), "empty")
 
 
 def previous(rig: Rig) -> None:
