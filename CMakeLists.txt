@@ -9,6 +9,7 @@ option(SANDBOXD_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanit
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
+include(cmake/PrecompiledHeaders.cmake)
 
 add_subdirectory(agents)
 add_subdirectory(policies)
@@ -19,6 +20,7 @@ add_subdirectory(daemon)
 add_subdirectory(client)
 add_subdirectory(systemd)
 add_subdirectory(cmake/package)
+sandboxd_precompile_libraries()
 
 if(SANDBOXD_TESTS)
     enable_testing()

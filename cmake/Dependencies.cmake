@@ -16,3 +16,6 @@ pkg_check_modules(sdbus REQUIRED IMPORTED_TARGET sdbus-c++)
 # See common/sys/fmt_library.cpp.
 add_library(fmt_headers INTERFACE)
 target_include_directories(fmt_headers SYSTEM INTERFACE $<TARGET_PROPERTY:fmt::fmt,INTERFACE_INCLUDE_DIRECTORIES>)
+
+# See daemon/loop/asio.cpp. They hold everywhere, since a precompiled header serves only where they are the same.
+add_compile_definitions(BOOST_ASIO_SEPARATE_COMPILATION BOOST_ASIO_NO_DEPRECATED)

@@ -1,13 +1,15 @@
 # The build tree has the layout of an installed one, so the programs find each other the same way in both.
 
-# These compile a library's own code, which must see its headers first, so they join no unity file.
+# These compile a library's own code, which must see its headers first, so they join no unity file and
+# take no precompiled header.
 set(sandboxd_standalone_sources common/sys/fmt_library.cpp daemon/loop/asio.cpp tests/support/catch.cpp)
 list(TRANSFORM sandboxd_standalone_sources PREPEND ${PROJECT_SOURCE_DIR}/)
 
 function(sandboxd_folder_sources out)
     file(GLOB sources CONFIGURE_DEPENDS *.cpp)
     list(FILTER sources EXCLUDE REGEX "main\\.cpp$")
-    set_source_files_properties(${sandboxd_standalone_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+    set_source_files_properties(${sandboxd_standalone_sources} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+                                SKIP_PRECOMPILE_HEADERS ON)
     set(${out} ${sources} PARENT_SCOPE)
 endfunction()
 
@@ -18,6 +20,7 @@ function(sandboxd_library name)
     add_library(${name} STATIC ${sources})
     target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
     target_link_libraries(${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+    set_property(GLOBAL APPEND PROPERTY SANDBOXD_LIBRARIES ${name})
 endfunction()
 
 # sandboxd_program(NAME SOURCES file... LINK lib...): a command in bin/.

@@ -5,6 +5,8 @@ if(CMAKE_BUILD_TYPE MATCHES "Rel")
     add_compile_options(-O0 "SHELL:-U _FORTIFY_SOURCE")
 endif()
 
+sandboxd_precompile(tests program Catch2::Catch2)
+
 # sandboxd_add_test(NAME [LABEL unit|e2e|systemd] [TIMEOUT seconds] COMMAND word...): runs as an ordinary user, and
 # with the label systemd as one who has a user manager and cgroup v2. That may boot a guest, so have few of those.
 function(sandboxd_add_test name)
@@ -35,6 +37,7 @@ function(sandboxd_test name)
     sandboxd_folder_sources(sources)
     add_executable(${name} ${sources})
     target_link_libraries(${name} PRIVATE test_support ${arg_LINK})
+    target_precompile_headers(${name} REUSE_FROM precompiled_tests)
     set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
     sandboxd_add_test(${name} LABEL ${arg_LABEL} TIMEOUT ${arg_TIMEOUT} COMMAND $<TARGET_FILE:${name}>)
 endfunction()

@@ -1,2 +1,1 @@
 sandboxd_library(daemon_loop PUBLIC common_text Threads::Threads PRIVATE spdlog::spdlog)
-target_compile_definitions(daemon_loop PUBLIC BOOST_ASIO_SEPARATE_COMPILATION BOOST_ASIO_NO_DEPRECATED)

@@ -1,0 +1,52 @@
+# Library headers are parsed once, and not once for each folder. The sanitized build goes without, since its targets
+# differ in their flags. So does the linter's, which thereby finds a missing include.
+if(SANDBOXD_SANITIZE)
+    set(CMAKE_DISABLE_PRECOMPILE_HEADERS ON)
+endif()
+
+# sandboxd_precompile(NAME TYPE lib...): compiles cmake/precompiled/NAME.hpp with the current folder's flags, for
+# targets of TYPE, library or program.
+function(sandboxd_precompile name type)
+    set(source ${PROJECT_BINARY_DIR}/precompiled.cpp)
+    file(CONFIGURE OUTPUT ${source} CONTENT "int main() {}\n")
+    if(type STREQUAL "library")
+        add_library(precompiled_${name} OBJECT ${source})
+    else()
+        add_executable(precompiled_${name} ${source})
+    endif()
+    set_target_properties(precompiled_${name} PROPERTIES UNITY_BUILD OFF EXPORT_COMPILE_COMMANDS OFF)
+    target_link_libraries(precompiled_${name} PRIVATE fmt_headers Boost::headers nlohmann_json::nlohmann_json ${ARGN})
+    target_include_directories(precompiled_${name} PRIVATE ${PROJECT_SOURCE_DIR})
+    target_precompile_headers(precompiled_${name} PRIVATE ${PROJECT_SOURCE_DIR}/cmake/precompiled/${name}.hpp)
+endfunction()
+
+# Whether a target links daemon_loop, directly or not.
+function(sandboxd_links_loop target out)
+    get_target_property(libraries ${target} LINK_LIBRARIES)
+    list(FILTER libraries INCLUDE REGEX "^daemon_")
+    set(found FALSE)
+    if(target STREQUAL "daemon_loop")
+        set(found TRUE)
+    endif()
+    foreach(library IN LISTS libraries)
+        if(NOT found)
+            sandboxd_links_loop(${library} found)
+        endif()
+    endforeach()
+    set(${out} ${found} PARENT_SCOPE)
+endfunction()
+
+# For when the product's libraries are all defined. Asio has static objects, which only the daemon may get.
+function(sandboxd_precompile_libraries)
+    sandboxd_precompile(base library)
+    sandboxd_precompile(loop library)
+    get_property(libraries GLOBAL PROPERTY SANDBOXD_LIBRARIES)
+    foreach(library IN LISTS libraries)
+        sandboxd_links_loop(${library} needs_loop)
+        if(needs_loop)
+            target_precompile_headers(${library} REUSE_FROM precompiled_loop)
+        else()
+            target_precompile_headers(${library} REUSE_FROM precompiled_base)
+        endif()
+    endforeach()
+endfunction()

@@ -1,0 +1,4 @@
+#pragma once
+
+#include "base.hpp"
+#include "tests/support/catch.hpp"
