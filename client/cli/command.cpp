@@ -7,10 +7,10 @@ namespace sandboxd::client {
 
 const std::vector<Option>& globalOptions() {
     static const std::vector<Option> options{
-        {.name = "json", .help = "Report as JSON"},
+        {.name = "json", .help = "Print the result as JSON"},
         {.name = "socket",
          .value = "PATH",
-         .help = "Use the daemon at this socket, and start none",
+         .help = "Connect to the daemon at this socket; never start a daemon",
          .completes = Completes::File},
     };
     return options;

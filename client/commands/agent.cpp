@@ -218,23 +218,24 @@ int startAgent(const Arguments& arguments) {
 
 Command agentCommand() {
     std::vector<Option> options{
-        {.name = "in-place", .help = "Let it write to the project itself, with no review"},
+        {.name = "in-place", .help = "Let the agent write directly to the project, with no review"},
         {.name = "yolo", .help = "Pass the agent's own flag for skipping permission prompts"},
-        {.name = "base-url", .value = "URL", .help = "Send the key here, in place of the agent's usual host"},
-        {.name = "key", .value = "VARIABLE", .help = "Use only the key in this variable"},
+        {.name = "base-url", .value = "URL", .help = "Send the API key to this URL instead of the agent's default"},
+        {.name = "key", .value = "VARIABLE", .help = "Use only the API key in this environment variable"},
         {.name = "login", .help = "Use a subscription login, even if a key is set"},
-        {.name = "plan", .help = "Show what would apply, and start nothing"},
+        {.name = "plan", .help = "Show what would be enforced, without starting the agent"},
         detachKeyOption()};
     std::ranges::copy_if(runOptions(), std::back_inserter(options),
                          [](const Option& option) { return option.name != "workload" && option.name != "continue"; });
-    std::ranges::find(options, "name", &Option::name)->help = "Name its sandbox, so that several work side by side";
+    std::ranges::find(options, "name", &Option::name)->help = "Name the sandbox, to run several agents side by side";
     return {.name = "agent",
             .summary = "Run a coding agent on this project, or list the agents",
-            .details = "The agent works on an overlay of the project under the policy \"agent\", with a home that is "
-                       "kept for it and this project. Its API key stays outside. It goes on when the terminal is "
-                       "closed, and the same command attaches again. With no terminal it runs as typed, in the "
-                       "foreground. \"agent list\" shows which agents are installed, and which keys were found. "
-                       "The words after -- are the agent's arguments.",
+            .details =
+                "The agent runs under the policy \"agent\", on an overlay of the project: its writes become pending "
+                "changes for you to review. It gets a home directory that is kept for this agent and project. It can "
+                "use your API key but cannot read it. If you close the terminal, the agent keeps running; repeat the "
+                "command to attach again. Without a terminal, the agent runs in the foreground. \"agent list\" shows "
+                "which agents are installed and which keys were found. Arguments after -- are passed to the agent.",
             .options = std::move(options),
             .operands = {{.name = "NAME",
                           .help = "claude, codex, gemini, opencode, a profile of your own, or list",

@@ -83,29 +83,32 @@ int runBatchCommand(const Arguments& arguments) {
 
 Command batchCommand() {
     Option policy = policyOption();
-    policy.help = "The policy of the jobs that name none";
-    return {.name = "batch",
-            .summary = "Run a file of jobs, each in a new sandbox",
-            .details =
-                "Each line of FILE is a JSON object with id and command, and optionally policy, stdin, cwd, mounts, "
-                "timeoutSeconds, environment and workdir. The whole file is checked first. DIR gets results.jsonl, "
-                "the signed records and the artifacts; check it with \"evidence verify DIR\". After a crash the same "
-                "command runs only what has no result. It exits with 0 when every job has a result, whatever their "
-                "exit codes. Shards on several machines can share DIR, and a task of a Slurm array finds its shard "
-                "by itself.",
-            .options =
-                {{.name = "out",
-                  .value = "DIR",
-                  .help = "Where the results go (required)",
-                  .completes = Completes::Directory},
-                 {.name = "jobs", .letter = 'j', .value = "N", .help = "Run this many at a time (one for each core)"},
-                 {.name = "shard", .value = "I/N", .help = "Run only every Nth job, from job I on; 0/N is N/N"},
-                 std::move(policy),
-                 {.name = "timeout", .value = "SECONDS", .help = "The time limit of the jobs that give none"},
-                 runtimeOption(),
-                 {.name = "quiet", .letter = 'q', .help = "Print errors and the summary, but no notices or progress"}},
-            .operands = {{.name = "FILE", .help = "The jobs, or - for stdin", .completes = Completes::File}},
-            .handler = runBatchCommand};
+    policy.help = "The policy for jobs that do not name one";
+    return {
+        .name = "batch",
+        .summary = "Run a file of jobs, each in a new sandbox",
+        .details = "Each line of FILE is a JSON object with id and command, and optionally policy, stdin, cwd, mounts, "
+                   "timeoutSeconds, environment and workdir. The whole file is validated before any job runs. DIR "
+                   "receives results.jsonl, the signed records and the artifacts; check it with \"evidence verify "
+                   "DIR\". After a crash, repeat the command to run the jobs that have no result yet. The exit code is "
+                   "0 when every job has a result, even if some jobs failed. Shards on several machines can share DIR. "
+                   "In a Slurm array, each task picks its shard automatically.",
+        .options =
+            {{.name = "out",
+              .value = "DIR",
+              .help = "Write the results to this directory (required)",
+              .completes = Completes::Directory},
+             {.name = "jobs",
+              .letter = 'j',
+              .value = "N",
+              .help = "Run this many jobs at a time (default: one per core)"},
+             {.name = "shard", .value = "I/N", .help = "Run only every Nth job, starting with job I; 0/N means N/N"},
+             std::move(policy),
+             {.name = "timeout", .value = "SECONDS", .help = "The time limit for jobs that do not set one"},
+             runtimeOption(),
+             {.name = "quiet", .letter = 'q', .help = "Print errors and the summary, but no notices or progress"}},
+        .operands = {{.name = "FILE", .help = "The file of jobs, or - for stdin", .completes = Completes::File}},
+        .handler = runBatchCommand};
 }
 
 } // namespace sandboxd::client

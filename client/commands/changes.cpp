@@ -131,7 +131,7 @@ int handleChangesDiscard(const Arguments& arguments) {
 
 Command changesCommand() {
     const Operand run{.name = "ID",
-                      .help = "A run's id, the start of one, last, or a sandbox's name",
+                      .help = "A run's id or a prefix of it, \"last\", or a sandbox's name",
                       .completes = Completes::PastRun};
     Operand optionalRun = run;
     optionalRun.optional = true;
@@ -144,42 +144,43 @@ Command changesCommand() {
     const Command diff{
         .name = "diff",
         .summary = "Show what a run added, changed, renamed and deleted",
-        .details = "Source comes first, then new commits, then one line for each directory that git ignores. A flagged "
-                   "file is always listed. --json lists every file.",
+        .details =
+            "Source files are listed first, then new commits, then one line for each directory that git ignores. "
+            "Flagged files (those that the host could execute) are always listed. --json lists every file.",
         .options = {{.name = "patch",
                      .letter = 'p',
-                     .help = "Show the contents; in a file or a pipe, as a patch of all files for git apply"},
-                    {.name = "all", .letter = 'a', .help = "List every file, also those that git ignores"},
+                     .help = "Show the changed lines; when redirected, print a patch of all files for git apply"},
+                    {.name = "all", .letter = 'a', .help = "List every file, including those that git ignores"},
                     {.name = "no-pager", .help = "Print to the terminal without the pager"}},
         .operands = {run, paths},
         .handler = handleChangesDiff};
     const Command review{
         .name = "review",
         .summary = "View, apply, skip or discard the changes one by one",
-        .details = "It needs a terminal. Without ID it takes this project's newest pending changes. The answers are "
-                   "carried out at the end or at quit; Ctrl-C before that leaves everything pending.",
+        .details = "Needs a terminal. Without ID, reviews this project's newest pending changes. Your choices take "
+                   "effect when you finish or quit. Ctrl-C before then leaves everything pending.",
         .operands = {optionalRun},
         .handler = handleChangesReview};
     const Command apply{
         .name = "apply",
         .summary = "Write a run's changes to the host",
-        .details = "A file that changed on the host since the run started is refused, and the exit code is then 1. "
-                   "What is not applied stays pending. After an interruption, run it again.",
-        .options = {{.name = "include-flagged", .help = "Also apply files that the host would execute"},
+        .details = "If a file has changed on the host since the run started, it is not overwritten, and the exit code "
+                   "is 1. Changes that are not applied stay pending. If apply is interrupted, run it again.",
+        .options = {{.name = "include-flagged", .help = "Also apply flagged files, which the host could execute"},
                     {.name = "overwrite", .help = "Also replace files that changed on the host"}},
         .operands = {run, paths},
         .handler = handleChangesApply};
     const Command undo{.name = "undo",
-                       .summary = "Put back what apply replaced, and make the changes pending again",
-                       .details = "Here last is the newest apply. A file that was edited since, or a git ref that was "
-                                  "moved, is refused, and the exit code is then 1.",
+                       .summary = "Restore the files that apply replaced, and make the changes pending again",
+                       .details = "Here, \"last\" means the most recent apply. If a file was edited or a git ref was "
+                                  "moved after the apply, it is not restored, and the exit code is 1.",
                        .operands = {run},
                        .handler = handleChangesUndo};
     const Command discard{
         .name = "discard",
-        .summary = "Forget a run's changes",
+        .summary = "Delete a run's pending changes",
         .details = "This cannot be undone.",
-        .options = {{.name = "all", .help = "Forget the changes of every run that has ended, in every project"}},
+        .options = {{.name = "all", .help = "Delete the pending changes of every finished run, in every project"}},
         .operands = {optionalRun, paths},
         .handler = handleChangesDiscard};
     return {.name = "changes",

@@ -45,9 +45,9 @@ int checkContainment(const Arguments& arguments) {
 
 Command checkCommand() {
     return {.name = "check",
-            .summary = "Probe containment in real sandboxes",
-            .details = "The probes aim at canaries that the daemon sets up. It exits 1 if a control that is reported "
-                       "effective is escaped.",
+            .summary = "Try to escape real sandboxes, to test each control on this host",
+            .details = "The probes target only test files, sockets and processes that belong to the daemon. Exits 1 if "
+                       "a probe gets past a control that is reported as effective.",
             .options = {policyOption(), runtimeOption()},
             .handler = checkContainment};
 }

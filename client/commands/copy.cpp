@@ -40,16 +40,17 @@ int copyFiles(const Arguments& arguments) {
 } // namespace
 
 Command copyCommand() {
-    return {.name = "cp",
-            .summary = "Copy a file or a tree into or out of a sandbox",
-            .details = "One of the two is NAME:PATH, where a relative PATH is below the directory in which commands "
-                       "start. A destination that is a directory takes the copy under the source's name; DIR/. means "
-                       "what DIR holds. No link is followed inside. On the way out, links and setuid bits are left "
-                       "behind, and the destination is held to the rules of --out.",
-            .options = {{.name = "include-flagged", .help = "Also copy out files that the host would run unasked"}},
-            .operands = {{.name = "SOURCE", .help = "A host path, or NAME:PATH", .completes = Completes::File},
-                         {.name = "DESTINATION", .help = "NAME:PATH, or a host path", .completes = Completes::File}},
-            .handler = copyFiles};
+    return {
+        .name = "cp",
+        .summary = "Copy a file or directory into or out of a sandbox",
+        .details = "Write either SOURCE or DESTINATION as NAME:PATH. A relative PATH starts from the sandbox's working "
+                   "directory. If DESTINATION is a directory, the source is copied into it; write DIR/. to copy only "
+                   "the contents of DIR. Symbolic links in the sandbox are not followed. When copying out, links are "
+                   "skipped, setuid bits are cleared, and the destination has the same restrictions as --out.",
+        .options = {{.name = "include-flagged", .help = "Also copy out flagged files, which the host could execute"}},
+        .operands = {{.name = "SOURCE", .help = "A host path, or NAME:PATH", .completes = Completes::File},
+                     {.name = "DESTINATION", .help = "NAME:PATH, or a host path", .completes = Completes::File}},
+        .handler = copyFiles};
 }
 
 } // namespace sandboxd::client

@@ -140,38 +140,45 @@ Command egressCommand() {
     const Operand id{.name = "ID", .help = "A named sandbox, a service or a run", .completes = Completes::LiveSandbox};
     const Operand anyId{
         .name = "ID", .help = "Only this sandbox, service or run", .optional = true, .completes = id.completes};
-    const Operand host{.name = "HOST[:PORT]", .help = "Without a port, all ports", .completes = Completes::AskedHost};
+    const Operand host{.name = "HOST[:PORT]",
+                       .help = "The remote host; without a port, all of its ports",
+                       .completes = Completes::AskedHost};
     const Command pending{.name = "pending",
-                          .summary = "List the connections that wait for an answer",
-                          .details = "They wait under a policy with \"network.unlisted: ask\".",
+                          .summary = "List the connections that are waiting for your answer",
+                          .details = "Under a policy with \"network.unlisted: ask\", a connection to an unlisted host "
+                                     "waits until you allow or deny it.",
                           .operands = {anyId},
                           .handler = listQuestions};
-    const Command allow{.name = "allow",
-                        .summary = "Let a live sandbox reach a host",
-                        .details = "It answers a question, or comes before one, and holds until the sandbox stops. "
-                                   "HOST is a name, never an address, and its addresses are checked as always.",
-                        .options = {{.name = "save", .help = "Remember it for this policy and project"}},
-                        .operands = {id, host},
-                        .handler = allowHost};
+    const Command allow{
+        .name = "allow",
+        .summary = "Let a running sandbox connect to a host",
+        .details =
+            "Answers a pending question, or allows the host in advance. The permission lasts until the sandbox stops. "
+            "HOST must be a name, not an IP address. The policy's check for private addresses still applies.",
+        .options = {{.name = "save", .help = "Also allow the host in later runs with this policy and project"}},
+        .operands = {id, host},
+        .handler = allowHost};
     const Command deny{.name = "deny",
-                       .summary = "Keep a live sandbox from a host",
-                       .details = "It answers a question, and closes the connections that are open. It holds until "
-                                  "the sandbox stops, also for a host that the policy lists.",
+                       .summary = "Block a running sandbox from connecting to a host",
+                       .details = "Refuses a pending question, and closes open connections to the host. The block "
+                                  "lasts until the sandbox stops, even if the policy lists the host.",
                        .operands = {id, host},
                        .handler = denyHost};
     const Command watch{.name = "watch",
-                        .summary = "Answer questions as they come",
-                        .details = "On a terminal, one key answers each. Elsewhere, and with --json, it prints a line "
-                                   "for each. While it runs, a person counts as being there.",
+                        .summary = "Allow or deny hosts as sandboxes ask for them",
+                        .details = "On a terminal, press one key to answer each question. Without a terminal, or with "
+                                   "--json, each question is printed as a line. While watch runs, policies with "
+                                   "\"network.askUnattended: false\" ask instead of refusing.",
                         .operands = {anyId},
                         .handler = watchQuestions};
     const Command saved{.name = "saved", .summary = "List the hosts that --save remembered", .handler = listSavedHosts};
-    const Command forget{.name = "forget",
-                         .summary = "Remove a saved host from this project",
-                         .details = "A sandbox that runs already keeps it; use deny for that.",
-                         .options = {{.name = "all", .help = "Remove it from every project"}},
-                         .operands = {{.name = host.name, .help = host.help, .completes = Completes::SavedHost}},
-                         .handler = forgetHost};
+    const Command forget{
+        .name = "forget",
+        .summary = "Remove a saved host from this project",
+        .details = "Sandboxes that are already running can still reach the host; use \"egress deny\" to block them.",
+        .options = {{.name = "all", .help = "Remove the host from every project"}},
+        .operands = {{.name = host.name, .help = host.help, .completes = Completes::SavedHost}},
+        .handler = forgetHost};
     return {.name = "egress",
             .summary = "See, allow and deny a sandbox's connections",
             .subcommands = {pending, allow, deny, watch, saved, forget, egressLogCommand()}};

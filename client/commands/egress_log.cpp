@@ -43,9 +43,9 @@ int showEgressLog(const Arguments& arguments) {
 
 Command egressLogCommand() {
     return {.name = "log",
-            .summary = "Sum up the connections for each target and verdict",
-            .details =
-                "It works while a sandbox runs, and afterwards. For a name it shows the time since the latest start.",
+            .summary = "Summarize allowed and refused connections by target",
+            .details = "Works during and after a run. For a named sandbox or a service, it covers the time since the "
+                       "latest start.",
             .operands = {{.name = "ID",
                           .help = "A run, a named sandbox or a service (default: last)",
                           .optional = true,

@@ -38,7 +38,7 @@ int followEvents(const Arguments& arguments) {
 Command eventsCommand() {
     return {.name = "events",
             .summary = "Follow starts, exits, health, egress and violations",
-            .details = "It prints a line for each, as text or JSON, until it is interrupted or the daemon stops.",
+            .details = "Prints one line per event, as text or JSON, until you interrupt it or the daemon stops.",
             .handler = followEvents};
 }
 

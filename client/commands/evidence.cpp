@@ -106,19 +106,20 @@ Command evidenceListCommand() {
     return {
         .name = "list",
         .summary = "List records, newest first",
-        .details = "TIME is 2031-05-17, 2031-05-17T09:30 (UTC, unless an offset follows), or an age such as 90m or "
-                   "7d. It is held against when a run was asked for.",
-        .options = {{.name = "policy",
-                     .letter = 'p',
-                     .value = "ID",
-                     .help = "Only under this policy",
-                     .completes = Completes::Policy},
-                    {.name = "status", .value = "STATUS", .help = "Only with this status", .choices = statuses},
-                    {.name = "service", .value = "ID", .help = "Only this service's", .completes = Completes::Service},
-                    {.name = "since", .value = "TIME", .help = "Only from this time on"},
-                    {.name = "until", .value = "TIME", .help = "Only before this time"},
-                    {.name = "limit", .letter = 'n', .value = "N", .help = "At most this many (20)"},
-                    {.name = "all", .help = "Every record that matches"}},
+        .details = "TIME is 2031-05-17, 2031-05-17T09:30 (UTC, unless an offset follows), or an age such as 90m or 7d. "
+                   "The filters compare it with each run's start time.",
+        .options =
+            {{.name = "policy",
+              .letter = 'p',
+              .value = "ID",
+              .help = "Only runs under this policy",
+              .completes = Completes::Policy},
+             {.name = "status", .value = "STATUS", .help = "Only runs with this status", .choices = statuses},
+             {.name = "service", .value = "ID", .help = "Only runs of this service", .completes = Completes::Service},
+             {.name = "since", .value = "TIME", .help = "Only runs started at or after this time"},
+             {.name = "until", .value = "TIME", .help = "Only runs started before this time"},
+             {.name = "limit", .letter = 'n', .value = "N", .help = "List at most this many records (default: 20)"},
+             {.name = "all", .help = "List every record that matches"}},
         .handler = listEvidence};
 }
 
@@ -132,28 +133,31 @@ Command evidenceCommand() {
             evidenceListCommand(),
             {.name = "show",
              .summary = "Show one record",
-             .details = "With --json it is whole, as it was signed. Exits with 1 if its signature does not match.",
+             .details = "--json prints the complete record, as it was signed. Exits 1 if the signature does not match.",
              .operands = {{.name = "ID",
-                           .help = "A run's id, a unique start of it, or last (the default)",
+                           .help = "A run's id or a unique prefix of it, or \"last\" (the default)",
                            .optional = true,
                            .completes = Completes::PastRun}},
              .handler = showEvidence},
             evidenceVerifyCommand(),
             {.name = "export",
              .summary = "Write every record to stdout, as JSON Lines",
-             .details = "Oldest first, after the prune marker if there is one. Check it with \"evidence verify FILE\".",
+             .details = "Records are written oldest first. If the ledger was pruned, the prune marker is the first "
+                        "line. Check the file with \"evidence verify FILE\".",
              .handler = exportEvidence},
             {.name = "head",
-             .summary = "Print the public key, and a signed count and last hash",
-             .details = "It is JSON. Keep it on another machine: with it, \"evidence verify --head FILE\" shows "
-                        "whether the ledger was cut short or written anew.",
+             .summary = "Print a signed checkpoint: the public key, record count and last hash",
+             .details = "The output is JSON. Save it on another machine, and later pass it to \"evidence verify --head "
+                        "FILE\" to detect deleted or rewritten records.",
              .handler = printEvidenceHead},
             {.name = "prune",
              .summary = "Remove the oldest records",
-             .details = "A signed marker takes their place, so the rest still verifies. With both options, a record "
-                        "goes only if both let it.",
+             .details = "A signed marker replaces the removed records, so the rest of the ledger still verifies. With "
+                        "both options, a record is removed only if both select it.",
              .options = {{.name = "keep", .value = "N", .help = "Keep the newest N records"},
-                         {.name = "before", .value = "TIME", .help = "Remove those before this time, such as 90d"}},
+                         {.name = "before",
+                          .value = "TIME",
+                          .help = "Remove records older than this time or age, such as 90d"}},
              .handler = pruneEvidence}}};
 }
 

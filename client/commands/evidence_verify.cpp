@@ -153,20 +153,20 @@ Command evidenceVerifyCommand() {
     return {.name = "verify",
             .summary = "Check the ledger, an export of it, or a batch",
             .details =
-                "Names the first record that was changed, dropped or moved, and then exits with 1. A FILE is checked "
-                "without a daemon. Only a head shows that the newest records were cut off. For the --out directory of "
-                "a batch, it names each job that is missing, doubled or altered.",
+                "Reports the first record that was changed, deleted or moved, and exits 1 if there is one. Checking a "
+                "FILE needs no daemon. To detect that the newest records were deleted, you must pass --head. For a "
+                "batch's --out directory, it reports each job that is missing, duplicated or altered.",
             .options = {{.name = "key",
                          .value = "HEX",
-                         .help = "The public key that must have signed; for a batch, one of several",
+                         .help = "Require signatures by this public key; repeat it for a batch with several keys",
                          .repeats = true},
                         {.name = "keys",
                          .value = "FILE",
-                         .help = "The same, from a file with one key a line",
+                         .help = "Read trusted public keys from this file, one per line",
                          .completes = Completes::File},
                         {.name = "head",
                          .value = "FILE",
-                         .help = "What \"evidence head\" printed earlier",
+                         .help = "Compare with the saved output of \"evidence head\"",
                          .completes = Completes::File},
                         {.name = "record", .help = "FILE is one record, as \"run --evidence\" writes it"}},
             .operands = {{.name = "FILE",

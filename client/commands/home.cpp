@@ -36,7 +36,7 @@ Command homeCommand() {
     const Command remove{
         .name = "rm",
         .summary = "Remove kept homes, with their caches and logins",
-        .details = "It stops at a home that does not exist, or that a running sandbox uses.",
+        .details = "Stops with an error at the first home that does not exist or that a running sandbox uses.",
         .operands = {{.name = "NAME", .help = "A kept home", .repeats = true, .completes = Completes::Home}},
         .handler = removeHomes};
     return {.name = "home", .summary = "List or remove the homes that --home keeps", .subcommands = {list, remove}};

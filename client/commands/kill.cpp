@@ -14,8 +14,8 @@ int killRun(const Arguments& arguments) {
 
 Command killCommand() {
     return {.name = "kill",
-            .summary = "End a run, or stop a named sandbox at once",
-            .details = "It returns when every process of the sandbox is gone.",
+            .summary = "Kill a run or a named sandbox immediately",
+            .details = "Returns once every process in the sandbox has exited.",
             .operands = {{.name = "ID",
                           .help = "A run, as status lists it, or a sandbox's name",
                           .completes = Completes::LiveRun}},

@@ -5,7 +5,7 @@
 namespace sandboxd::client {
 
 Option followOption() {
-    return {.name = "follow", .letter = 'f', .help = "Keep printing until it stops"};
+    return {.name = "follow", .letter = 'f', .help = "Keep printing new output until the sandbox stops"};
 }
 
 int showLog(const Arguments& arguments, rpc::Method<rpc::ServiceLogsRequest, rpc::ServiceLog> method,

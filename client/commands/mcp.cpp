@@ -22,19 +22,19 @@ int serveMcp(const Arguments& arguments) {
 Command mcpCommand() {
     return {.name = "mcp",
             .summary = "Serve a sandbox to a model, over the Model Context Protocol",
-            .details = "An MCP client starts it, and speaks to it on stdin and stdout. It has the tools exec, "
-                       "read_file, write_file, list_files and diff, on one named sandbox under the policy \"dev\" or "
-                       "that of -p. No tool can widen the policy, answer a network question or apply changes. Those "
-                       "stay pending when it exits, and the same command goes on with them. A sandbox that --name "
-                       "finds keeps its own policy, unless -p is given.",
+            .details = "An MCP client starts this command, and talks to it on stdin and stdout. The tools exec, "
+                       "read_file, write_file, list_files and diff all work in one named sandbox, under the policy "
+                       "\"dev\" unless you pass -p. No tool can widen the policy, answer a network question or apply "
+                       "changes. Changes stay pending when the server exits, and its next start continues from them. "
+                       "If --name names an existing sandbox, that sandbox keeps its own policy unless you pass -p.",
             .options = {policyOption(),
                         {.name = "project",
                          .value = "DIR",
-                         .help = "The project, in place of the current directory",
+                         .help = "The project directory (default: the current directory)",
                          .completes = Completes::Directory},
                         {.name = "name",
                          .value = "NAME",
-                         .help = "The sandbox, in place of one named after the project",
+                         .help = "The sandbox's name (default: derived from the project)",
                          .completes = Completes::NamedSandbox}},
             .handler = serveMcp};
 }

@@ -69,8 +69,8 @@ int reportPlan(const rpc::RunRequest& request, const Arguments& arguments) {
 
 Command planCommand() {
     return {.name = "plan",
-            .summary = "Show what run would apply, and start nothing",
-            .details = "It takes the arguments of run, and exits 125 if that run would be refused.",
+            .summary = "Show what run would enforce, without running anything",
+            .details = "Takes the same arguments as run. Exits 125 if the run would be refused.",
             .options = runOptions(),
             .trailing = "[-- CMD...]",
             .handler = [](const Arguments& arguments) { return reportPlan(runRequestFrom(arguments), arguments); },

@@ -110,7 +110,7 @@ Command learnCommand() {
     std::vector<Option> options{
         {.name = "from",
          .value = "RUN",
-         .help = "Read the evidence of these runs instead; \"last\" is the newest",
+         .help = "Learn from the records of these past runs instead; \"last\" is the newest",
          .repeats = true,
          .takesSeveral = true,
          .completes = Completes::PastRun},
@@ -120,10 +120,10 @@ Command learnCommand() {
     options.back().help = "The policy to start from: an id or a file";
     std::ranges::move(trialOptions(), std::back_inserter(options));
     return {.name = "learn",
-            .summary = "Print the tightest policy that lets a trusted command through",
-            .details =
-                "The command runs once with open egress, and what the policy would deny is recorded and allowed, "
-                "so use it only on code that you trust. Its output goes to stderr, and the policy to stdout.",
+            .summary = "Print the tightest policy under which a trusted command works",
+            .details = "The command runs once with every remote host allowed. Connections and system calls that the "
+                       "policy would deny are recorded but not blocked, so use this only on code that you trust. The "
+                       "command's output goes to stderr, and the new policy to stdout.",
             .options = std::move(options),
             .trailing = "[-- CMD...]",
             .handler = learnPolicy,
@@ -133,7 +133,7 @@ Command learnCommand() {
 } // namespace
 
 Command policyCommand() {
-    const Command list{.name = "list", .summary = "List the policies that have an id", .handler = listPolicies};
+    const Command list{.name = "list", .summary = "List your policies and the built-in ones", .handler = listPolicies};
     const Command show{.name = "show",
                        .summary = "Print a policy with every default filled in",
                        .operands = {{.name = "POLICY",
@@ -143,9 +143,10 @@ Command policyCommand() {
                        .handler = showPolicy};
     const Command check{
         .name = "validate",
-        .summary = "Check policies and manifests, with no daemon",
-        .details = "A file named service or manifest (.yaml, .yml or .json), or a directory that holds one, is read as "
-                   "a service or a workload. It exits 1 if any is invalid.",
+        .summary = "Check policies and manifests for errors; needs no daemon",
+        .details = "A file named service.yaml is read as a service's manifest, and one named manifest.yaml as a "
+                   "workload's (.yml and .json work too). You can also name the directory that contains it. Exits 1 if "
+                   "any file is invalid.",
         .operands = {{.name = "FILE", .help = "A policy or a manifest", .repeats = true, .completes = Completes::File}},
         .handler = validateFiles};
     return {.name = "policy",

@@ -160,10 +160,9 @@ Command runCommand() {
     return {.name = "run",
             .summary = "Run a command in a new sandbox",
             .details =
-                "Streams, signals and the exit code behave as if the command ran directly. Without -p the policy "
-                "is \"default\": no network, and the current directory read-only. With --workload, the words "
-                "after -- are added to the manifest's arguments. With --json, the command's output is part of "
-                "the one JSON text that is printed.",
+                "Streams, signals and the exit code behave as if the command ran directly. Without -p the policy is "
+                "\"default\": no network, and the current directory read-only. With --workload, the arguments after -- "
+                "are appended to the manifest's. With --json, the command's output is included in the JSON result.",
             .options = runOptions(),
             .trailing = "-- CMD...",
             .handler =
@@ -177,9 +176,10 @@ Command execCommand() {
     std::vector<Option> options = commandOptions();
     options.push_back(detachOption());
     return {.name = "exec",
-            .summary = "Run a command in a sandbox that exists",
-            .details = "It gets the sandbox's filter, limits and identity, and evidence of its own. A named sandbox "
-                       "that is stopped starts again. What the command leaves in the background keeps running.",
+            .summary = "Run a command in an existing sandbox",
+            .details =
+                "The command shares the sandbox's system call filter, limits and user, and gets its own record. A "
+                "stopped named sandbox is started first. Background processes keep running after the command exits.",
             .options = std::move(options),
             .operands = {{.name = "ID",
                           .help = "A named sandbox, a service or a run",
@@ -197,12 +197,12 @@ Command attachCommand() {
     std::erase_if(options, [](const Option& option) { return option.name != "quiet" && option.name != "evidence"; });
     options.push_back(detachKeyOption());
     return {.name = "attach",
-            .summary = "Join a command that was started with -d",
-            .details = "It replays the recent output, and exits as the command does. Ctrl-\\ detaches and exits 0; so "
-                       "does closing the terminal. The command goes on.",
+            .summary = "Attach to a command that was started with -d",
+            .details = "Replays the command's recent output, then follows it and exits with its exit code. To detach, "
+                       "press Ctrl-\\ or close the terminal: attach exits 0, and the command keeps running.",
             .options = std::move(options),
             .operands = {{.name = "ID",
-                          .help = "A detached run, or a named sandbox for its newest",
+                          .help = "A detached run, or a named sandbox to pick its newest detached command",
                           .completes = Completes::LiveRun}},
             .handler =
                 [](const Arguments& arguments) {

@@ -64,16 +64,14 @@ Option policyOption() {
 }
 
 Option runtimeOption() {
-    return {
-        .name = "runtime",
-        .value = "RUNTIME",
-        .help =
-            "native (the default); bwrap, which enforces the same through bubblewrap; or unshare, which enforces less",
-        .choices = enumNames<Runtime>()};
+    return {.name = "runtime",
+            .value = "RUNTIME",
+            .help = "native (the default), bwrap (the same controls, through bubblewrap) or unshare (fewer controls)",
+            .choices = enumNames<Runtime>()};
 }
 
 Option detachOption() {
-    return {.name = "detach", .letter = 'd', .help = "Return once the command runs, and print its id; see attach"};
+    return {.name = "detach", .letter = 'd', .help = "Run the command in the background, and print its id for attach"};
 }
 
 Option detachKeyOption() {
@@ -86,12 +84,15 @@ std::vector<Option> commandOptions() {
         {.name = "env",
          .letter = 'e',
          .value = "NAME[=VALUE]",
-         .help = "Pass in a variable that the policy allows",
+         .help = "Pass an environment variable; the policy must allow it",
          .repeats = true},
         {.name = "tty", .letter = 't', .help = "Give the command a terminal"},
         {.name = "quiet", .letter = 'q', .help = "Print errors, but no notices"},
         {.name = "timeout", .value = "SECONDS", .help = "Lower the policy's time limit"},
-        {.name = "evidence", .value = "FILE", .help = "Write the run's evidence here", .completes = Completes::File},
+        {.name = "evidence",
+         .value = "FILE",
+         .help = "Write the run's signed record to this file",
+         .completes = Completes::File},
     };
 }
 
@@ -107,7 +108,7 @@ std::vector<Option> trialOptions() {
     }
     options.push_back({.name = "out",
                        .value = "DIR",
-                       .help = "Copy here what is left in the first writable path",
+                       .help = "After the run, copy the policy's first writable path to this directory",
                        .completes = Completes::Directory});
     std::ranges::move(commandOptions(), std::back_inserter(options));
     return options;
@@ -118,10 +119,10 @@ std::vector<Option> runOptions() {
     options.insert(options.begin(), policyOption());
     options.push_back({.name = "set",
                        .value = "KEY=VALUE",
-                       .help = "Change the policy: a dotted key and a YAML value; += adds to a list",
+                       .help = "Set a policy key, such as resources.memoryMb=512; += adds to a list",
                        .repeats = true});
     options.push_back(
-        {.name = "allow", .value = "HOST[:PORT]", .help = "Let the sandbox reach this host", .repeats = true});
+        {.name = "allow", .value = "HOST[:PORT]", .help = "Let the sandbox connect to this host", .repeats = true});
     options.push_back({.name = "home",
                        .value = "NAME",
                        .help = "Use a private home that is kept between runs",
@@ -132,14 +133,14 @@ std::vector<Option> runOptions() {
                        .repeats = true});
     options.push_back({.name = "workload",
                        .value = "DIR",
-                       .help = "Run the manifest in DIR, and check what it expects",
+                       .help = "Run the workload manifest in DIR, and check its expected outcome",
                        .completes = Completes::Directory});
     options.push_back(runtimeOption());
     options.push_back(detachOption());
     options.push_back({.name = "name", .value = "NAME", .help = "Keep the sandbox under this name, as create does"});
     options.push_back({.name = "continue",
                        .value = "ID",
-                       .help = "Go on from this run's pending changes",
+                       .help = "Start from this run's pending changes",
                        .completes = Completes::PastRun});
     return options;
 }

@@ -77,10 +77,11 @@ int forkSandbox(const Arguments& arguments) {
 
 Command createCommand() {
     return {.name = "create",
-            .summary = "Make a named sandbox, whose files last",
-            .details = "Run commands in it with exec. Its files and its home are kept on disk until rm, and it keeps "
-                       "the policy that it was created with. The values of -e are not stored: after a stop they come "
-                       "from the next exec's environment, or from the secrets folder.",
+            .summary = "Create a named sandbox, whose files persist between commands",
+            .details =
+                "Run commands in the sandbox with exec. Its files and home stay on disk until rm, and it keeps the "
+                "policy that it was created with. Values passed with -e are not stored: when a stopped sandbox starts "
+                "again, they are read from the environment of that exec, or from the secrets folder.",
             .options = sandboxOptions(),
             .operands = {{.name = "NAME", .help = "Lower-case letters, digits and hyphens"}},
             .handler = createSandbox};
@@ -91,20 +92,22 @@ Command listCommand() {
 }
 
 Command stopCommand() {
-    return {.name = "stop",
-            .summary = "End a named sandbox's processes, and keep its files",
-            .details = "They get SIGTERM, and three seconds to leave. The next exec starts the sandbox again.",
-            .operands = {sandboxOperand(true)},
-            .handler = [](const Arguments& arguments) {
-                return forEachNamed(arguments, rpc::sandboxStop.name, Json::object(), "stopped");
-            }};
+    return {
+        .name = "stop",
+        .summary = "Stop a named sandbox's processes, and keep its files",
+        .details =
+            "The processes get SIGTERM, and are killed after three seconds. The next exec starts the sandbox again.",
+        .operands = {sandboxOperand(true)},
+        .handler = [](const Arguments& arguments) {
+            return forEachNamed(arguments, rpc::sandboxStop.name, Json::object(), "stopped");
+        }};
 }
 
 Command removeCommand() {
     return {.name = "rm",
             .summary = "Remove a named sandbox and its files",
-            .details = "It refuses one that has pending changes, or in which a command is running.",
-            .options = {{.name = "force", .letter = 'f', .help = "End its commands, and lose its pending changes"}},
+            .details = "Fails if the sandbox has pending changes or a running command, unless you pass --force.",
+            .options = {{.name = "force", .letter = 'f', .help = "Kill running commands, and discard pending changes"}},
             .operands = {sandboxOperand(true)},
             .handler = [](const Arguments& arguments) {
                 return forEachNamed(arguments, rpc::sandboxRemove.name, {{"force", arguments.has("force")}}, "removed");
@@ -114,8 +117,8 @@ Command removeCommand() {
 Command forkCommand() {
     return {.name = "fork",
             .summary = "Make an independent copy of a named sandbox",
-            .details = "It refuses while a command runs in NAME, and stops NAME's background processes. The copy has "
-                       "the same policy, files and pending changes, but no --publish and no --out.",
+            .details = "Fails while a command is running in NAME. Background processes in NAME are stopped. The copy "
+                       "has the same policy, files and pending changes, but does not inherit --publish or --out.",
             .operands = {sandboxOperand(), {.name = "NEW", .help = "The copy's name"}},
             .handler = forkSandbox};
 }
@@ -123,7 +126,7 @@ Command forkCommand() {
 Command logsCommand() {
     return {.name = "logs",
             .summary = "Show what a named sandbox's background processes wrote",
-            .details = "It is the output that came after the exec that started them had ended.",
+            .details = "The log contains what processes printed after the exec that started them had exited.",
             .options = {followOption()},
             .operands = {sandboxOperand()},
             .handler = [](const Arguments& arguments) {

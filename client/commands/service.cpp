@@ -119,17 +119,17 @@ int callService(const Arguments& arguments) {
 
 Command serviceCommand() {
     const Operand id{.name = "ID", .help = "A service", .completes = Completes::Service};
-    const Command up{
-        .name = "up",
-        .summary = "Start services, and wait until they are healthy",
-        .details = "It prints each one's address and what it was granted, or fails with the end of its log. An id is "
-                   "one seen before, or a folder in $XDG_CONFIG_HOME/sandboxd/services.",
-        .options = {policyOption(), runtimeOption()},
-        .operands = {{.name = "SERVICE",
-                      .help = "A directory with a service.yaml or service.json, or an id",
-                      .repeats = true,
-                      .completes = Completes::ServiceOrDirectory}},
-        .handler = bringServicesUp};
+    const Command up{.name = "up",
+                     .summary = "Start services, and wait until they are healthy",
+                     .details = "Prints each service's address and the access that it was granted. If a service fails "
+                                "to start, prints the end of its log. An id names a service that was started before, "
+                                "or a directory in $XDG_CONFIG_HOME/sandboxd/services.",
+                     .options = {policyOption(), runtimeOption()},
+                     .operands = {{.name = "SERVICE",
+                                   .help = "A directory with a service.yaml or service.json, or an id",
+                                   .repeats = true,
+                                   .completes = Completes::ServiceOrDirectory}},
+                     .handler = bringServicesUp};
     const Command down{
         .name = "down",
         .summary = "Stop services",
@@ -149,15 +149,15 @@ Command serviceCommand() {
                        .handler = showServiceLog};
     const Command request{
         .name = "call",
-        .summary = "Send one HTTP request to a service, published or not",
-        .details = "It prints the body, and exits 1 if the status is 400 or more.",
+        .summary = "Send one HTTP request to a service, even if it has no published port",
+        .details = "Prints the response body. Exits 1 if the status is 400 or higher.",
         .options = {{.name = "method", .letter = 'X', .value = "METHOD", .help = "GET by default, or POST with --data"},
                     {.name = "header", .letter = 'H', .value = "NAME:VALUE", .help = "Add a header", .repeats = true},
                     {.name = "data", .letter = 'd', .value = "TEXT", .help = "The body, or - to read it from stdin"}},
         .operands = {id, {.name = "PATH", .help = "The URL's path, / by default", .optional = true}},
         .handler = callService};
     return {.name = "service",
-            .summary = "Start, stop and reach long-running services",
+            .summary = "Start, stop and call long-running services",
             .subcommands = {up, down, list, restart, logs, request}};
 }
 

@@ -105,9 +105,9 @@ Command shellCommand() {
     return {.name = "shell",
             .summary = "Open your shell in a sandbox on this project",
             .details =
-                "It runs $SHELL under the policy \"dev\", with your tools and your git settings. It goes on from "
-                "the changes that the last shell in this project left pending. When you leave, it asks whether to "
-                "review, apply, keep or discard the changes. The words after -- are the shell's arguments.",
+                "Runs $SHELL under the policy \"dev\", with your toolchains and git settings. If the previous shell in "
+                "this project left pending changes, this one starts from them. When you exit, you are asked whether to "
+                "review, apply, keep or discard the changes. Arguments after -- are passed to the shell.",
             .options = std::move(options),
             .trailing = "[-- ARG...]",
             .handler = openShell,

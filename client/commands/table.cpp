@@ -5,7 +5,7 @@ namespace sandboxd::client {
 const Command& commandTable() {
     static const Command root{
         .name = "sandboxctl",
-        .summary = "Run unread code under a short policy, and prove what was enforced",
+        .summary = "Run untrusted code under a short policy, and prove what was enforced",
         .details = "Start with \"sandboxctl doctor\", then \"sandboxctl run -- ls\". Every command takes --help.",
         .options = {{.name = "version", .help = "Show the version"}},
         .subcommands =

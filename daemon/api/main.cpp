@@ -33,20 +33,20 @@ int daemonMain(int count, char** arguments) {
     std::string level = "info";
     int ready = -1;
 
-    CLI::App flags("Runs unread code in sandboxes, for sandboxctl. It stays in the foreground.", "sandboxd");
+    CLI::App flags("Runs untrusted code in sandboxes for sandboxctl. Stays in the foreground.", "sandboxd");
     flags.set_version_flag("--version", fmt::format("sandboxd {}", installation::version()));
     flags.add_option("--socket", options.socket, "The control socket")->type_name("PATH");
     flags.add_option("--state-dir", options.stateDirectory, "Where the ledger and services are kept")->type_name("DIR");
     flags.add_option("--policy-dir", options.policyDirectories, "Where policy ids are looked up first; repeatable")
         ->type_name("DIR")
         ->allow_extra_args(false);
-    flags.add_option("--log-level", level, "The least that is logged")
+    flags.add_option("--log-level", level, "The lowest severity to log")
         ->transform(CLI::IsMember(enumNames<log::Level>(), CLI::ignore_case));
     flags.add_option("--max-records", options.maxRecords, "Prune the ledger to this many records")
         ->check(CLI::PositiveNumber);
     flags.add_option("--pool-size", options.poolSize, "How many sandboxes to keep prepared; 0 for none")
         ->check(CLI::Range(0, 256));
-    flags.add_option("--exit-when-idle", options.idleSeconds, "Leave after this long with no client, run or service")
+    flags.add_option("--exit-when-idle", options.idleSeconds, "Exit after this long with no client, run or service")
         ->type_name("SECONDS")
         ->check(CLI::PositiveNumber);
     flags.add_option("--ready-fd", ready, "Write a byte to this descriptor once listening")->type_name("FD");
