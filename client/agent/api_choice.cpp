@@ -105,7 +105,7 @@ void takeUrlFromFlag(const AgentProfile& profile, std::vector<AgentApi>& apis, c
     }
     Credential& credential = apis.front().credential;
     if (!credential.urlVariable) {
-        throw Error(fmt::format("{} cannot be told another URL for {}", profile.name, credential.secret),
+        throw Error(fmt::format("{} has no setting for another URL for {}", profile.name, credential.secret),
                     "add a `urlVariable` to " + profile.file.native());
     }
     credential.url = urlFrom("--base-url", *options.baseUrl);

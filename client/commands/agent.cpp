@@ -30,15 +30,16 @@ HostPath requireProject(Connection& daemon, const rpc::RunRequest& typed) {
     const rpc::PlanResult plan = barePlan(daemon, typed);
     const std::optional<HostPath> project = projectIn(plan, typed.cwd);
     if (!project) {
-        throw plan.refusal ? Error(*plan.refusal)
-                           : Error(fmt::format("an agent works on a project, and under policy \"{}\" this directory is "
-                                               "none",
-                                               plan.policy),
-                                   "change to a project's directory, which cannot be your home or one above it");
+        throw plan.refusal
+            ? Error(*plan.refusal)
+            : Error(fmt::format("an agent needs a project, but policy \"{}\" does not mount this directory as one",
+                                plan.policy),
+                    "change to a project's directory, which cannot be your home or one above it");
     }
     const HostPath config = user_paths::configHome().lexically_normal();
     if (config != user_paths::home() / ".config" && isWithin(config.native(), project->native())) {
-        throw Error("XDG_CONFIG_HOME lies in the project, which could so choose the profile and where your key goes",
+        throw Error("XDG_CONFIG_HOME lies in the project, so the project could choose the agent's profile and where "
+                    "your key is sent",
                     "unset it");
     }
     return *project;
@@ -169,7 +170,7 @@ void checkAgentOptions(const AgentProfile& profile, const Arguments& arguments) 
         throw UsageError(profile.name + " has no login", "add `login` to " + profile.file.native());
     }
     if (arguments.has("login") && (arguments.has("key") || arguments.has("base-url"))) {
-        throw UsageError("--login uses no key, so it goes with neither --key nor --base-url");
+        throw UsageError("--login uses no key, so it cannot be combined with --key or --base-url");
     }
     if (const auto key = arguments.value("detach-key")) {
         const DetachKey valid(*key);

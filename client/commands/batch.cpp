@@ -74,7 +74,7 @@ int runBatchCommand(const Arguments& arguments) {
     }
     if (summary.missing > 0) {
         throw Error(fmt::format("there is no result for {}", counted(summary.missing, "job")),
-                    "the same command runs only what has none");
+                    "repeat the command to run only the jobs that have no result");
     }
     return 0;
 }

@@ -96,7 +96,7 @@ evidence::ChainReport checkChain(const Arguments& arguments) {
     const auto path = arguments.value("FILE");
     const auto headFile = arguments.value("head");
     if (arguments.has("record") && (!path || headFile)) {
-        throw UsageError("--record needs a FILE, and cannot be held against a head");
+        throw UsageError("--record needs a FILE, and cannot be combined with --head");
     }
     const std::set<std::string> keys = trustedKeys(arguments);
     if (keys.size() > 1) {

@@ -34,7 +34,8 @@ FinishedRun runToEnd(Connection& daemon, std::string_view method, const Json& pa
         throw UsageError("no command was given", "put one after --, as in: -- ls -l");
     }
     if (arguments.has("detach") && arguments.has("evidence")) {
-        throw UsageError("a detached command has no record yet to write", "give --evidence to attach instead");
+        throw UsageError("a detached command has no record to write until it ends",
+                         "give --evidence to attach instead");
     }
     std::optional<DetachKey> detachKey;
     if (method == rpc::attach.name) {

@@ -70,9 +70,9 @@ void showOutcome(const rpc::ChangesUndone& result) {
                           result.remaining));
     std::ranges::for_each(result.notices, say);
     if (!result.refused.empty()) {
-        sayError(fmt::format("left {} applied; once what changed since is out of the way, run again: sandboxctl "
-                             "changes undo {}",
-                             counted(result.refused.size(), "change"), result.runId));
+        sayError(fmt::format(
+            "left {} applied; revert what changed since the apply, then run again: sandboxctl changes undo {}",
+            counted(result.refused.size(), "change"), result.runId));
     }
 }
 

@@ -58,14 +58,15 @@ private:
         const ListingEntry& entry = listing_.entries()[place];
         std::vector<Answer> answers{{"view", "show the contents"}};
         if (entry.hasConflict() && entry.repository == nullptr) {
-            answers.push_back({"overwrite", "write it to the host, in place of what changed there"});
+            answers.push_back({"overwrite", "write it to the host, overwriting what changed there"});
         }
         if (!entry.hasConflict() || entry.isIgnored()) {
             answers.push_back({"apply", "write it to the host"});
         }
-        answers.insert(answers.end(), {{"skip", "leave it pending"},
-                                       {"discard", "forget it for good"},
-                                       {"rest", "apply this and the rest, but for what is flagged or in conflict"}});
+        answers.insert(answers.end(),
+                       {{"skip", "leave it pending"},
+                        {"discard", "forget it for good"},
+                        {"rest", "apply this and the rest, except files that are flagged or in conflict"}});
         if (place > 0) {
             answers.push_back({"back", "ask about the previous one again"});
         }
@@ -230,7 +231,7 @@ int offerReview(Connection& daemon, const std::string& id) {
     print(listingText(review.listing()) + summaryText(review.listing()));
     dropTypedAhead();
     switch (ask({{"review", "decide file by file"},
-                 {"apply", "write them to the host, but for what is flagged or in conflict"},
+                 {"apply", "write them to the host, except files that are flagged or in conflict"},
                  {"keep", "leave them pending"},
                  {"discard", "forget them for good"}})
                 .value_or('k')) {

@@ -164,7 +164,7 @@ ChainReport ChainVerifier::finish() {
              fmt::format("is missing: the end was cut off, for the head counts {} records", head_->count));
     }
     if (head_ && head_->count < report_.pruned) {
-        report_.notices.emplace_back("the head's record has been pruned, so the head vouches only for the key");
+        report_.notices.emplace_back("the head's record has been pruned, so the head confirms only the key");
     } else if (head_ && head_->count < reached_.count) {
         report_.notices.push_back(
             fmt::format("the head ends at record {}: later records cut from the end would not show", head_->count));

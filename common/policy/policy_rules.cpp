@@ -146,11 +146,12 @@ void networkRules(const Value& at, NetworkPolicy& network) {
     }
     if (network.mode == NetworkMode::Unrestricted) {
         if (!network.hostPorts.empty()) {
-            idle("hostPorts", "every port of the host is in reach already, so remove it or choose another mode");
+            idle("hostPorts",
+                 "the sandbox can already reach every port of the host, so remove this key or choose another mode");
             network.hostPorts.clear();
         }
         if (!network.rules.empty()) {
-            at["rules"].fault("cannot hold with network.mode unrestricted, where no request passes the daemon",
+            at["rules"].fault("cannot be enforced with network.mode unrestricted, where requests bypass the daemon",
                               "choose allowlist");
         }
         if (!network.credentials.empty()) {
@@ -175,7 +176,7 @@ void requestRuleRules(const Value& at, const NetworkPolicy& network) {
         const bool isLocal = host.host == "localhost" || host.host == "127.0.0.1" || host.host == "::1";
         const auto isRuled = [&](std::uint16_t port) { return host.port.value_or(port) == port; };
         if (isLocal && std::ranges::any_of(network.hostPorts, isRuled)) {
-            at.fault(cited(toString(host)) + " is in network.hostPorts too, where no rule holds",
+            at.fault(cited(toString(host)) + " is in network.hostPorts too, where rules do not apply",
                      "remove the port there, or give the rule another");
         }
         const auto isOrigin = [&](const Credential& credential) { return credential.url.origin.host == host.host; };

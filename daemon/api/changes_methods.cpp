@@ -153,7 +153,7 @@ private:
 
     Task<rpc::ChangesDiscarded> discardAll(rpc::ChangesDiscardRequest request, Caller& caller) {
         if (!request.id.empty() || !request.paths.empty()) {
-            throw Error("\"all\" goes with no id and no paths");
+            throw Error("\"all\" cannot be combined with an id or paths");
         }
         rpc::ChangesDiscarded result;
         const LongCall::Job job = [&](files::Progress& progress) {

@@ -43,7 +43,7 @@ Task<std::string> resolveLast(Api& api, std::string id) {
 Task<> whileCallerWaits(Caller& caller, Task<> work) {
     const bool finished = co_await finishesBefore(caller.gone(), std::move(work));
     if (!finished) {
-        throw Error("the call was given up before its end");
+        throw Error("the call was cancelled before it finished");
     }
 }
 

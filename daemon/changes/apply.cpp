@@ -22,7 +22,7 @@ void checkDigest(const PendingSet& pending, const ApplyRequest& request, EditRes
     if (header.digest.empty()) {
         result.notices.emplace_back("an older sandboxd stored these changes with no digest, so they were not checked");
     } else if (pending.set.computeDigest() != header.digest) {
-        throw Error(fmt::format("the stored changes of {} are damaged: they do not have their digest", pending.id),
+        throw Error(fmt::format("the stored changes of {} are damaged: they do not match their digest", pending.id),
                     remedy);
     } else if (header.recorded && !header.workspace.named &&
                request.recordedDigest.value_or(header.digest) != header.digest) {

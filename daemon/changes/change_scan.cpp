@@ -55,7 +55,7 @@ private:
         if (tree.cut || result_.changes.size() > maxTreeEntries) {
             throw Error(fmt::format("the changes to {} are past the limit of {} paths", scan_.spec.host.native(),
                                     maxTreeEntries),
-                        "give what is that large a writable mount or scratch");
+                        "put large output in a writable mount or a scratch directory instead");
         }
         for (const auto& path : tree.tooDeep) {
             scan_.notices.add(path, tooDeepRemark() + ", whose changes are not kept");

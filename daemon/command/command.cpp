@@ -95,12 +95,11 @@ Task<> Command::start() {
         sandbox_->serveDenials(std::move(process_->listener), recorder_);
     } else if (process_->answer && !plan().process.builtin) {
         if (plan().fate(Control::Syscalls).effective) {
-            recorder_->tell("denied system calls are not counted here, since no seccomp listener could be had");
+            recorder_->tell("denied system calls are not counted here, since no seccomp listener is available");
         }
         if (plan().network.policy.transparent) {
-            recorder_->tell(
-                "network.transparent reaches only ports 80, 443 and those that the policy names here, since "
-                "no seccomp listener could be had");
+            recorder_->tell("network.transparent reaches only ports 80, 443 and those that the policy names here, "
+                            "since no seccomp listener is available");
         }
     }
     running_ = ran_ = true;

@@ -86,7 +86,7 @@ void refuseOtherProtocols(const HttpHead& request) {
                                               [](const std::string& name) { return !equalIgnoringCase(name, "h2c"); });
     if (upgrades || equalIgnoringCase(request.method, "CONNECT")) {
         throw Refusal(HttpStatus::Forbidden, "a host in network.rules gets no tunnel and no upgrade, WebSockets "
-                                             "included, since no rule could be held to what follows");
+                                             "included, since rules cannot check that traffic");
     }
 }
 
@@ -115,8 +115,8 @@ std::string applyRules(std::span<const RequestRule> rules, const HostRule& targe
     const std::string_view asked = pathOf(request.target);
     const std::optional<std::string> path = normalUrlPath(asked);
     if (!path) {
-        throw Refusal(HttpStatus::Forbidden, "the path is ambiguous, so network.rules cannot be held to it; write it "
-                                             "with no \".\", \"..\" or empty segment, backslash or broken escape");
+        throw Refusal(HttpStatus::Forbidden, "the path is ambiguous, so network.rules cannot check it; write it with "
+                                             "no \".\", \"..\" or empty segment, backslash or broken escape");
     }
     request.target.replace(0, asked.size(), *path);
     const auto rule = matchingRule(rules, target, request.method, *path);

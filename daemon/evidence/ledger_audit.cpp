@@ -31,7 +31,7 @@ LedgerAudit::Finding LedgerAudit::examine(StoredRecord stored) {
 
 void LedgerAudit::take(const Finding& finding) {
     if (!finding.summaryAgrees && verifier_.expects(finding.entry)) {
-        verifier_.reject(finding.entry, "the ledger's list says something else of it");
+        verifier_.reject(finding.entry, "its entry in the ledger's list does not match it");
     }
     verifier_.add(finding.entry);
 }

@@ -205,7 +205,7 @@ private:
         const auto deadline = std::chrono::steady_clock::now() + lockPatience;
         while (!tryLock(path + ".lock")) {
             if (std::chrono::steady_clock::now() > deadline) {
-                throw Error(printable(shown(path)) + ".lock exists, so git is at work there",
+                throw Error(printable(shown(path)) + ".lock exists, so another git process may be running there",
                             "try again, or remove that file if no git is running");
             }
             std::this_thread::sleep_for(std::chrono::milliseconds(20));
@@ -293,7 +293,7 @@ bool editGitDirectory(const HostPath& stateDirectory, const HostPath& directory,
         transaction.replaceFiles();
     } catch (const Error& error) {
         throw Error(error.what(),
-                    "the git directory stays locked; mend that and restart sandboxd, which does the rest");
+                    "the git directory stays locked; fix the cause, then restart sandboxd to finish the operation");
     }
     transaction.cleanUp();
     return true;

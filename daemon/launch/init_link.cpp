@@ -82,7 +82,7 @@ Task<Fd> InitLink::socket(int family, int type) {
     Fd socket = std::move(stock.sockets.back());
     stock.sockets.pop_back();
     if (!socket) {
-        throw Error("no socket of the sandbox's network could be had");
+        throw Error("cannot get a socket in the sandbox's network");
     }
     co_return socket;
 }

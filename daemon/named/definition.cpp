@@ -45,7 +45,7 @@ RunRequest sandboxRequest(RunRequest request) {
     }
     if (request.continue_) {
         throw Error("a named sandbox cannot take over a run's pending changes",
-                    "apply them first, or go on without a name: sandboxctl run --continue " + *request.continue_);
+                    "apply them first, or continue without a name: sandboxctl run --continue " + *request.continue_);
     }
     request.command.clear();
     request.terminal.reset();

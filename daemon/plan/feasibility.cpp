@@ -42,7 +42,7 @@ void checkOut(const PlanBuilder& builder, const HostPath& out) {
 void checkPublishedPort(const PlanBuilder& builder, std::uint16_t port) {
     if (const int error = builder.files.listenError(port)) {
         throw Error(SystemError(error, fmt::format("listen on 127.0.0.1:{}", port)).what(),
-                    error == EACCES ? "publish a port from 1024 up; the lower ones are root's"
+                    error == EACCES ? "publish a port from 1024 up; lower ports need root"
                                     : "publish another port, or stop what holds it; `sandboxctl status` lists ours");
     }
 }

@@ -56,7 +56,7 @@ public:
     void keepApart(const HostFile& file, bool hidden) const {
         for (const RootEntry& mount : mounts_) {
             if (isWithin(mount.source, file.path.native()) && (hidden || writesHost(mount))) {
-                throw Error(fmt::format("{} cannot be mounted so, since the policy {} it", mount.source,
+                throw Error(fmt::format("{} cannot be mounted in this mode, since the policy {} it", mount.source,
                                         hidden ? "hides" : "protects"),
                             fmt::format("mount something else, or change filesystem.{}",
                                         hidden ? "hide and hidePatterns" : "protect"));

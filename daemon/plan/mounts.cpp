@@ -142,7 +142,7 @@ void place(PlanBuilder& builder, const Mount& mount) {
         return;
     }
     if (mount.source.kind != FileKind::Directory) {
-        throw Error(fmt::format("an overlay needs a directory, and {} is none", mount.source.path.native()),
+        throw Error(fmt::format("an overlay needs a directory, and {} is not one", mount.source.path.native()),
                     "name the directory that holds it");
     }
     // An overlay cannot copy up a file of another user or group, so such a tree is copied whole.

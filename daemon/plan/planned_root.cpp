@@ -82,7 +82,7 @@ void PlannedRoot::checkMountPoint(const RootEntry& entry) const {
     if (above == nullptr || above->kind == EntryKind::Directory || above->kind == EntryKind::Scratch) {
         return;
     }
-    constexpr const char* elsewhere = "choose a path inside that passes through none";
+    constexpr const char* elsewhere = "choose a path in the sandbox with no file or symbolic link among its parents";
     if (kindOf(*above) != FileKind::Directory) {
         throw Error(above->inside.string() + " is a file or a symbolic link", elsewhere);
     }
@@ -108,7 +108,7 @@ void PlannedRoot::checkMountPoint(const RootEntry& entry) const {
         }
     }
     if ((kind == FileKind::Directory) != (kindOf(entry) == FileKind::Directory)) {
-        throw Error("one of it and its mount point is a directory, and the other is not");
+        throw Error("the source and the mount point must both be directories, or both be files");
     }
 }
 

@@ -100,7 +100,7 @@ void warnOfUntrustedEntry(const PlanBuilder& builder, const HostPath& entry) {
 void takeCallersToolchains(PlanBuilder& builder, const ToolchainCatalog& catalog) {
     std::string variable = callerVariable(builder.job, "PATH");
     if (variable.empty()) {
-        builder.notice(fmt::format("filesystem.toolchains brings in nothing, since {} has no PATH of a caller's",
+        builder.notice(fmt::format("filesystem.toolchains brings in nothing, since {} has no PATH from a caller",
                                    builder.job.service ? "a service" : "the request"));
         return;
     }

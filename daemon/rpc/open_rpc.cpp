@@ -9,7 +9,7 @@ namespace {
 enum class Direction { Request, Reply };
 
 constexpr std::string_view bytesSchema = R"({
-    "description": "A string, or in hexadecimal bytes that are not UTF-8",
+    "description": "A string; bytes that are not UTF-8 are given in hexadecimal",
     "oneOf": [{"type": "string"},
               {"type": "object", "required": ["hex"],
                "properties": {"hex": {"type": "string", "pattern": "^([0-9a-fA-F]{2})*$"}}}]})";

@@ -43,7 +43,7 @@ Fd listenForPublishing(std::uint16_t port) {
         return net::listenOnHostLoopback(port);
     } catch (const SystemError& error) {
         if (error.code() == EACCES) {
-            throw Error(error.what(), "publish a port from 1024 up; the lower ones are root's");
+            throw Error(error.what(), "publish a port from 1024 up; lower ports need root");
         }
         throw Error(error.what(), "publish another port, or stop what holds it; `sandboxctl status` lists ours");
     }

@@ -291,7 +291,7 @@ TEST_CASE("stored changes that are damaged or of another version are never appli
     }
     SECTION("index") {
         shell(run.state(), R"(sed -i 's/\[0,"f"/[0,"g"/' changes/run/index)");
-        CHECK_THROWS_WITH(run.apply(), has("do not have their digest"));
+        CHECK_THROWS_WITH(run.apply(), has("do not match their digest"));
     }
     SECTION("contents and index") {
         shell(run.state(), "rm changes/run/index; echo other >" + file);
