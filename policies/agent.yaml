@@ -1,6 +1,7 @@
 # yaml-language-server: $schema=../schemas/policy.schema.json
-# What `sandboxctl agent` starts from: `dev`, with a network that asks about each host. The agent's profile adds its API,
-# its home and its settings. To change it for every agent, put a policy `agent` that extends `agent` among your own.
+# The base policy of `sandboxctl agent`: like `dev`, but you are asked before the agent connects to an unlisted host.
+# The agent's profile adds its API, home and settings. To change this policy for every agent, write your own policy
+# with `id: agent` and `extends: agent`.
 id: agent
 description: A coding agent on an overlay of the project, as sandboxctl agent starts it
 extends: dev
@@ -10,6 +11,6 @@ network:
   transparent: true
   unlisted: ask
 process:
-  # Claude Code takes the usual 65534 for a sign of a broken user namespace.
+  # Claude Code treats the usual id, 65534, as a sign of a broken user namespace.
   user: 1000
   group: 1000

@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../schemas/policy.schema.json
-# For an agent, or the code that it wrote, with no access to a project. Its one way out is the egress socket, which
-# admits no host until you list yours. It requires the memory and task limits, so it needs a host with cgroups.
+# For an agent, or code that it wrote, with no access to a project. This policy requires the memory and process limits,
+# so it needs cgroups. The only network access is the egress socket, which allows no host until you list one:
 #   id: my-agent
 #   extends: ai-agent-restricted
 #   network: {hosts: ["api.example.com:443"]}

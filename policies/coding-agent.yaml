@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../schemas/policy.schema.json
-# For an agent that edits the current project in place. It cannot read .env or plant git hooks, and it reaches no host
+# For an agent that edits the current project in place. The agent cannot read .env or add git hooks, and reaches no host
 # until you add your API. With a credential, the agent gets a local URL in API_BASE_URL and a placeholder in API_KEY;
 # the daemon takes the real key from your API_KEY and adds it on the way out. Use the names that your agent reads:
 #   id: my-agent
@@ -33,5 +33,5 @@ process:
   environment:
     LANG: C.UTF-8
   callerSettings: true
-  # "*" admits whatever you name with -e. A manifest gets only the names before it.
+  # "*" allows any variable that you pass with -e. A manifest can use only the names that are listed explicitly.
   allowedEnvironment: [TERM, COLORTERM, NO_COLOR, TZ, "*"]

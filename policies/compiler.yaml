@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=../schemas/policy.schema.json
-# For building source that you have not read. It requires no cgroup, so it starts on any host.
+# For building source that you have not read. This policy does not require cgroups, so it works on any host.
 #   sandboxctl run -p compiler --ro ./src --out ./bin -- gcc -o /workspace/build/app /workspace/source/main.c
 id: compiler
 description: Source in, build products out, no network

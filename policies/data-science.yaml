@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../schemas/policy.schema.json
-# For a long analysis of data that must not leave: much memory, many cores, and no network. Bring the data with --ro,
-# and take the results with --out.
+# For a long analysis of confidential data: high memory and CPU limits, and no network. Mount the data with --ro, and
+# copy the results out with --out.
 id: data-science
 description: Long, large computations on data that stays in
 enforcement:

@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../schemas/policy.schema.json
-# Used when no policy is named. For a command that you have not read: it sees the current directory but cannot change
-# it, has no network, and has room for a JVM or a parallel build. It runs on any host, and warns of what is missing.
+# Used when you name no policy. The command can read the current directory but cannot change it, and has no network.
+# The limits are high enough for a JVM or a parallel build. If the host lacks a control, the command runs with a warning.
 id: default
 description: The current directory read-only, no network, roomy limits
 enforcement:

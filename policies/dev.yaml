@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../schemas/policy.schema.json
-# For working in a project that you do not trust. It looks writable at its usual path, but the host's copy stays as it
-# is until you have reviewed the changes. There is no network.
+# For working in a project that you do not trust. The project appears writable at its usual path, but your files do not
+# change until you apply the pending changes. There is no network.
 #   sandboxctl run -p dev -t -- bash
 #   sandboxctl changes diff last
 id: dev
@@ -30,5 +30,5 @@ process:
   environment:
     LANG: C.UTF-8
   callerSettings: true
-  # "*" admits whatever you name with -e. A manifest gets only the names before it.
+  # "*" allows any variable that you pass with -e. A manifest can use only the names that are listed explicitly.
   allowedEnvironment: [TERM, COLORTERM, NO_COLOR, TZ, EDITOR, "*"]

@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../schemas/policy.schema.json
-# For code that you expect to be hostile. All 11 controls are required, so it starts only on a host where
-# `sandboxctl doctor` finds them all.
+# For code that you expect to be hostile. All 11 controls are required, so the run is refused unless
+# `sandboxctl doctor` reports all of them as available.
 id: high-risk
 description: Code that may be hostile; every control or no run
 enforcement:

@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../schemas/policy.schema.json
-# For a small script that needs only its input. It sees nothing of the current directory. It requires no cgroup, so it
-# starts on any host; memory, tasks and CPU are limited wherever the host can.
+# For a small script that needs only its input. The current directory is not mounted. This policy does not require
+# cgroups, so it works on any host. Memory, processes and CPU are still limited if the host supports that.
 id: minimal
 description: A small script with its input and nothing else
 enforcement:

@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=../schemas/policy.schema.json
-# For `npm install`, `pip install` and the like, whose install scripts are strangers' code. They write to an overlay of
-# the project, which `sandboxctl changes apply last` brings in. It asks before it reaches a registry.
-# With nobody there to answer, as in CI, none is admitted until you list yours:
+# For `npm install`, `pip install` and other commands that run third-party install scripts. Their writes become pending
+# changes; keep them with `sandboxctl changes apply last`. You are asked before the command connects to a registry.
+# Without a terminal, as in CI, unlisted hosts are refused, so list your registry:
 #   id: my-install
 #   extends: package-install
 #   network: {hosts: ["registry.example.com:443"]}

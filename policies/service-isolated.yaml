@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../schemas/policy.schema.json
-# The first choice for a service: it can be reached, but can reach nothing. Give its manifest `publish: proxy`, or
-# `publish: none` and use `sandboxctl service call`.
+# The first choice for a service: it accepts connections, but cannot make any. In its manifest, set `publish: proxy`,
+# or set `publish: none` and use `sandboxctl service call`.
 id: service-isolated
 description: A service that answers requests and has no way out
 enforcement:

@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../schemas/policy.schema.json
 # For a small service that binds a port of the host itself (`publish: direct`). It shares the host's network, so it can
-# reach whatever you can, though it gets no resolver. Prefer service-isolated where that works.
+# reach any address that you can, but it cannot resolve names. Prefer service-isolated where that works.
 id: service-sandbox
 description: A small service on the host's network, contained in all else
 enforcement:
