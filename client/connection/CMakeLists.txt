@@ -1,1 +1,1 @@
-sandboxd_library(client_connection PUBLIC common_json)
+sandboxd_library(client_connection PUBLIC common_rpc)

@@ -42,14 +42,23 @@ std::size_t decodeChoice(const Json& json, std::string_view key, const std::vect
     return static_cast<std::size_t>(found - names.begin());
 }
 
-void refuseUnknownKeys(const Json& object, const std::vector<std::string>& known) {
+void refuseUnknownKeys(const Json& object, std::span<const std::string_view> known) {
     for (auto entry = object.begin(); entry != object.end(); ++entry) {
         if (std::ranges::find(known, entry.key()) == known.end()) {
-            const auto meant = nearestWord(entry.key(), known);
+            const auto meant = nearestWord(entry.key(), std::vector<std::string>(known.begin(), known.end()));
             throw Error(fmt::format("unknown key \"{}\"", entry.key()),
                         meant ? fmt::format("did you mean \"{}\"?", *meant) : "");
         }
     }
+}
+
+void setMember(Json& object, std::string_view key, Json value) {
+    object.emplace(std::string(key), std::move(value));
+}
+
+const Json* findMember(const Json& object, std::string_view key) {
+    const auto found = object.find(key);
+    return found == object.end() ? nullptr : &*found;
 }
 
 } // namespace sandboxd::codec

@@ -6,8 +6,10 @@
 #include "common/text/enum_names.hpp"
 
 #include <algorithm>
+#include <array>
 #include <boost/describe/members.hpp>
 #include <concepts>
+#include <span>
 #include <utility>
 
 // JSON for structs marked with BOOST_DESCRIBE_STRUCT. A member's name is its key, less a final underscore
@@ -28,10 +30,12 @@ concept Path = std::same_as<T, HostPath> || std::same_as<T, SandboxPath>;
 template <typename T>
 concept Struct = boost::describe::has_describe_members<T>::value;
 
+template <Struct T>
+using Members = boost::describe::describe_members<T, boost::describe::mod_public | boost::describe::mod_inherited>;
+
 template <Struct T, typename Visit>
 void forEachMember(Visit visit) {
-    using Members = boost::describe::describe_members<T, boost::describe::mod_public | boost::describe::mod_inherited>;
-    boost::mp11::mp_for_each<Members>([&](auto member) {
+    boost::mp11::mp_for_each<Members<T>>([&](auto member) {
         const std::string_view name = member.name;
         visit(name.substr(0, name.find_last_not_of('_') + 1), member.pointer);
     });
@@ -43,7 +47,28 @@ std::string decodeBytes(const Json& json, std::string_view key);
 
 void require(bool holds, std::string_view key, std::string_view expected);
 std::size_t decodeChoice(const Json& json, std::string_view key, const std::vector<std::string>& names);
-void refuseUnknownKeys(const Json& object, const std::vector<std::string>& known);
+void refuseUnknownKeys(const Json& object, std::span<const std::string_view> known);
+
+void setMember(Json& object, std::string_view key, Json value);
+/// Null if there is none.
+const Json* findMember(const Json& object, std::string_view key);
+
+// Not inlined, so that each is compiled once for a member's type, and a struct's codec is a list of calls.
+
+template <typename T>
+[[gnu::noinline]] void encodeMember(Json& object, std::string_view key, const T& value) {
+    Json field = toJson(value);
+    if (!field.is_null() || !Omissible<T>) {
+        setMember(object, key, std::move(field));
+    }
+}
+
+template <typename T>
+[[gnu::noinline]] void decodeMember(const Json& object, std::string_view key, UnknownKeys unknown, T& value) {
+    if (const Json* const field = findMember(object, key)) {
+        value = fromJson<T>(*field, unknown, key);
+    }
+}
 
 } // namespace codec
 
@@ -60,22 +85,18 @@ Json toJson(const T& value) {
     } else if constexpr (codec::Optional<T>) {
         return value ? toJson(*value) : Json();
     } else if constexpr (codec::Struct<T>) {
-        Json object = Json::object();
-        codec::forEachMember<T>([&](std::string_view key, auto member) {
-            Json field = toJson(value.*member);
-            if (!field.is_null() || !codec::Omissible<std::remove_cvref_t<decltype(value.*member)>>) {
-                object.emplace(std::string(key), std::move(field));
-            }
-        });
+        Json object(Json::value_t::object);
+        codec::forEachMember<T>(
+            [&](std::string_view key, auto member) { codec::encodeMember(object, key, value.*member); });
         return object;
     } else if constexpr (codec::Map<T>) {
-        Json object = Json::object();
+        Json object(Json::value_t::object);
         for (const auto& [key, entry] : value) {
-            object.emplace(key, toJson(entry));
+            codec::setMember(object, key, toJson(entry));
         }
         return object;
     } else {
-        Json array = Json::array();
+        Json array(Json::value_t::array);
         for (const auto& entry : value) {
             array.push_back(toJson(entry));
         }
@@ -109,11 +130,11 @@ T fromJson(const Json& json, UnknownKeys unknown, std::string_view key) {
     } else if constexpr (codec::Struct<T>) {
         codec::require(json.is_object(), key, "an object");
         T value{};
-        std::vector<std::string> known;
+        std::array<std::string_view, boost::mp11::mp_size<codec::Members<T>>::value> known;
+        auto next = known.begin();
         codec::forEachMember<T>([&](std::string_view name, auto member) {
-            if (const auto field = json.find(known.emplace_back(name)); field != json.end()) {
-                value.*member = fromJson<std::remove_cvref_t<decltype(value.*member)>>(*field, unknown, name);
-            }
+            *next++ = name;
+            codec::decodeMember(json, name, unknown, value.*member);
         });
         if (unknown == UnknownKeys::Refuse) {
             codec::refuseUnknownKeys(json, known);

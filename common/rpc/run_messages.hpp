@@ -236,3 +236,15 @@ BOOST_DESCRIBE_STRUCT(PlanResult, (),
                        environment, notices, plan, toolchains, output))
 
 } // namespace sandboxd::rpc
+
+// Several folders send these large messages, so their codecs are compiled once, in run_messages.cpp.
+namespace sandboxd {
+
+extern template Json toJson(const rpc::RunRequest&);
+extern template Json toJson(const rpc::ExecRequest&);
+extern template Json toJson(const rpc::RunResult&);
+extern template rpc::RunRequest fromJson(const Json&, UnknownKeys, std::string_view);
+extern template rpc::RunResult fromJson(const Json&, UnknownKeys, std::string_view);
+extern template rpc::PlanResult fromJson(const Json&, UnknownKeys, std::string_view);
+
+} // namespace sandboxd

@@ -1,1 +1,1 @@
-sandboxd_library(daemon_rpc PUBLIC daemon_loop common_json PRIVATE PkgConfig::systemd)
+sandboxd_library(daemon_rpc PUBLIC daemon_loop common_rpc PRIVATE PkgConfig::systemd)

@@ -22,7 +22,7 @@ bool isValidId(const Json& id) {
 }
 
 Envelope openEnvelope(Json request) {
-    static const std::vector<std::string> keys{"jsonrpc", "id", "method", "params"};
+    static constexpr std::array<std::string_view, 4> keys{"jsonrpc", "id", "method", "params"};
     codec::require(request.is_object(), "a request", "an object");
     codec::refuseUnknownKeys(request, keys);
     codec::require(request["jsonrpc"] == "2.0", "jsonrpc", "\"2.0\"");

@@ -1,5 +1,6 @@
 #include "daemon/workspace/workspace_folder.hpp"
 
+#include "common/evidence/sha256.hpp"
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
 #include "daemon/tree/directory_cursor.hpp"

@@ -1,12 +1,12 @@
 # The targets always compile. With Clang and SANDBOXD_SANITIZE they are linked to libFuzzer, and each has a short
 # seeded pass. For a long one: SANDBOXD_FUZZ=NAME build-sanitize/tests/fuzz NEW_CORPUS tests/fuzz/seeds/NAME
-sandboxd_library(fuzz_targets PRIVATE daemon_egress daemon_git common_policy common_evidence)
+sandboxd_library(fuzz_targets PRIVATE daemon_egress daemon_git common_policy common_rpc)
 if(NOT SANDBOXD_FUZZ)
     return()
 endif()
 
-set_target_properties(fuzz_targets common_evidence common_json common_policy common_text common_document daemon_git
-                      daemon_http daemon_egress
+set_target_properties(fuzz_targets common_evidence common_json common_policy common_rpc common_text common_document
+                      daemon_git daemon_http daemon_egress
                       PROPERTIES SANDBOXD_FUZZED ON)
 add_executable(fuzz main.cpp)
 target_link_libraries(fuzz PRIVATE fuzz_targets common_sys -fsanitize=fuzzer)

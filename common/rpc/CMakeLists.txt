@@ -1,0 +1,1 @@
+sandboxd_library(common_rpc PUBLIC common_evidence)
