@@ -101,11 +101,11 @@ private:
 /// Breadth first, so that a limit leaves out the deepest.
 class PatternWalk {
 public:
-    PatternWalk(const HostPath& top, const PathPatterns& exact, const PathPatterns& anyCase, DirectoryWatch* watch)
+    PatternWalk(const HostPath& top, const PathPatterns& exact, const PathPatterns& anyCase, DirectoryWatch* watch,
+                std::size_t maxDirectories = maxSearchedDirectories)
         : top_(top), exact_(exact), anyCase_(anyCase), watch_(watch) {
         for (open_.push_back({"", exact.top(), anyCase.top()}); !open_.empty(); open_.pop_front()) {
-            if (++directories > maxSearchedDirectories ||
-                found.matching.size() + found.inOtherCase.size() > maxSearchResults) {
+            if (++directories > maxDirectories || found.matching.size() + found.inOtherCase.size() > maxSearchResults) {
                 found.cut = true;
                 break;
             }
@@ -209,8 +209,13 @@ public:
             return *found_;
         }
         found_.reset();
-        // Not the first time: most trees that are searched once are never searched again.
-        const bool worthWatching = directories_ >= fewestDirectoriesWatched && directories_ <= watchesForOneTree();
+        if (directories_ < fewestDirectoriesWatched) {
+            const PatternWalk small(key.top, exact_, anyCase_, nullptr, fewestDirectoriesWatched - 1);
+            if (!small.found.cut) {
+                return small.found;
+            }
+        }
+        const bool worthWatching = directories_ <= watchesForOneTree();
         if (worthWatching && !watch_) {
             watch_.emplace();
         }
@@ -222,6 +227,8 @@ public:
         directories_ = walk.directories;
         if (walk.isWatched()) {
             found_ = walk.found;
+        } else if (watch_) {
+            watch_->clear();
         }
         return walk.found;
     }
