@@ -127,8 +127,9 @@ void GitBaseline::save(const HostPath& folder) const {
         encoded[path] = encodeSnapshots({&snapshot});
     }
     ensureOwnDirectory(folder);
-    writeAll(openFile(folder / "directories", O_WRONLY | O_CREAT | O_TRUNC, 0600).get(), encodeSnapshots({&encoded}),
-             folder.native());
+    const HostPath file = folder / "directories";
+    ::unlink(file.c_str()); // other workspaces may have links to it
+    writeAll(openFile(file, O_WRONLY | O_CREAT | O_EXCL, 0600).get(), encodeSnapshots({&encoded}), folder.native());
 }
 
 GitBaseline GitBaseline::load(const HostPath& folder) {

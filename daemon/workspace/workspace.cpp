@@ -4,6 +4,7 @@
 #include "common/sys/file.hpp"
 #include "daemon/tree/syncer.hpp"
 #include "daemon/tree/whole_tree.hpp"
+#include "daemon/workspace/baseline_cache.hpp"
 
 #include <algorithm>
 #include <fcntl.h>
@@ -73,7 +74,8 @@ void Workspace::takeGitBaselines(WorkspaceManifest& manifest) {
         } else if ((anew || !changed_.contains(number)) && overlay.inside != SandboxPath()) {
             const WorkspaceFolder folder(*folder_);
             ensureOwnDirectory(folder.overlay(number));
-            GitBaseline::take(overlay.host).save(folder.gitBaseline(number));
+            const HostPath stateDirectory = folder_->parent_path().parent_path();
+            saveThroughCache(GitBaseline::take(overlay.host), folder.gitBaseline(number), stateDirectory);
         }
     }
     const std::scoped_lock guard(mutex_);
