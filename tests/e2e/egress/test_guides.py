@@ -1,4 +1,7 @@
-"""The commands in docs/guides, as they stand. Only a registry's address is replaced, by a server of the test's."""
+"""The commands in docs/guides, as they stand. Only a registry's address is replaced, by a server of the test's.
+
+The guide to agents is followed in tests/e2e/readme.
+"""
 
 import io
 import json
@@ -78,3 +81,7 @@ class Guides(Case):
     def test_call_it_from_a_program(self):
         self.assertEqual(self.follow("call-it-from-a-program.md").count("\n"), 2)
         self.assertEqual((self.project / "answer.py").read_text(), "ANSWER = 42\n")
+
+    @needs("jq")
+    def test_run_a_batch(self):
+        self.assertIn("4 of 4 jobs verified", self.follow("run-a-batch.md"))

@@ -1,7 +1,6 @@
 #include "common/sys/file.hpp"
-#include "common/sys/installation.hpp"
-#include "tests/support/catch.hpp"
-#include "tests/support/daemon.hpp"
+#include "common/sys/process.hpp"
+#include "tests/e2e/agent/with_agent.hpp"
 
 #include <boost/algorithm/string/replace.hpp>
 #include <regex>
@@ -9,18 +8,33 @@
 namespace sandboxd::test {
 namespace {
 
-std::string readmeBlock(const std::string& language) {
-    const std::string readme = readFile(sourceRoot() / "README.md");
+/// All of a page's fenced blocks in that language, one after the other.
+std::string blocksOf(const std::string& page, const std::string& language) {
+    const std::string text = readFile(sourceRoot() / page);
     const std::string fence = "```" + language + '\n';
-    const std::size_t start = readme.find(fence);
-    REQUIRE(start != std::string::npos);
-    return readme.substr(start + fence.size(), readme.find("```\n", start) - start - fence.size());
+    std::string blocks;
+    for (std::size_t start = text.find(fence); start != std::string::npos; start = text.find(fence, start)) {
+        start += fence.size();
+        blocks.append(text, start, text.find("```\n", start) - start);
+    }
+    REQUIRE_FALSE(blocks.empty());
+    return blocks;
 }
+
+/// A user whose `claude` is the stand-in agent. It ignores its prompt, and commits a line.
+struct Reader : WithAgent<User> {
+    Reader() {
+        std::filesystem::permissions(installed.write("claude", "#!/bin/sh\nexec standin\n"),
+                                     std::filesystem::perms(0755));
+        profile("claude", "extends: standin\nprogram: claude\n");
+    }
+};
 
 } // namespace
 
-TEST_CASE("the README's commands work as they stand") {
-    const Daemon daemon;
+TEST_CASE_METHOD(Reader, "the README's commands work as they stand") {
+    const auto npm = findProgram("npm");
+    SKIP_UNLESS(npm, "needs npm");
     // Only the port differs, since the machine's own 8080 may be taken.
     const auto withFreePort = [port = std::to_string(freePort())](const std::string& text) {
         return boost::replace_all_copy(text, "8080", port);
@@ -28,21 +42,29 @@ TEST_CASE("the README's commands work as they stand") {
     for (const auto& entry : std::filesystem::directory_iterator(sourceRoot() / "examples/web")) {
         daemon.project().write("examples/web" / entry.path().filename(), withFreePort(readFile(entry.path())));
     }
-    Command shell = daemon.ctlCommand({});
-    shell.words = {"sh", "-ec", withFreePort(readmeBlock("sh"))};
-    shell.environment["PATH"] = (installation::prefix() / "bin").native() + ":/usr/local/bin:/usr/bin:/bin";
-    shell.environment["SANDBOXD_SOCKET"] = daemon.socket();
+    daemon.project().write(".npmrc", "offline=true\naudit=false\nupdate-notifier=false\n");
+    daemon.project().write("package.json", R"({"scripts": {"postinstall": "echo ran >installed"}})");
 
-    const Outcome outcome = run(shell);
-    CHECK(outcome.exitCode == 0);
-    CHECK_THAT(outcome.out, has("examples") && has("note") && has("healthy"));
-    CHECK_FALSE(std::filesystem::exists(daemon.project() / "note"));
+    const std::string printed =
+        withKey("PATH=$PATH:" + npm->parent_path().native() + "\n" + withFreePort(blocksOf("README.md", "sh")));
+    CHECK_THAT(printed, has("Hello from a sandbox") && has("examples\n") && !has("real-key"));
+    CHECK(host("git log --format=%s; cat installed") == "second\nfirst\nran\n");
+}
+
+TEST_CASE_METHOD(Reader, "the commands of the guide to agents work as they stand") {
+    SKIP_UNLESS(findProgram("make"), "needs make");
+    daemon.project().write("Makefile", "test:; @grep -q two file && echo passed\n");
+
+    const std::string printed = withKey(blocksOf("docs/guides/run-an-agent.md", "sh"));
+    CHECK_THAT(printed, has("\n+two\n") && has("\npassed\n") && !has("real-key"));
+    CHECK(host("git log --format=%s; cat file") == "second\nfirst\none\ntwo\n");
+    CHECK(host("sandboxctl exec -q nightly -e STANDIN_KEY=real-key -- cat file") == "one\ntwo\ntwo\n");
 }
 
 TEST_CASE("the README's policy is valid") {
     const Daemon daemon;
-    CHECK(daemon.ctl({"policy", "validate", daemon.project().write("install.yaml", readmeBlock("yaml"))}).exitCode ==
-          0);
+    const HostPath policy = daemon.project().write("install.yaml", blocksOf("README.md", "yaml"));
+    CHECK(daemon.ctl({"policy", "validate", policy}).exitCode == 0);
 }
 
 TEST_CASE("the README links every page of the manual, and every link between pages leads somewhere") {
