@@ -84,4 +84,4 @@ class Guides(Case):
 
     @needs("jq")
     def test_run_a_batch(self):
-        self.assertIn("4 of 4 jobs verified", self.follow("run-a-batch.md"))
+        self.assertIn("ok: 4 jobs, each with one signed result", self.follow("run-a-batch.md"))
