@@ -181,6 +181,7 @@ TEST_CASE_METHOD(WithChanges, "with no id a review takes the newest changes of t
     serve("changes.list", {{"pending",
                             {pending("old", here), pending("new", here), pending("beside", here.native() + "-2"),
                              pending("below", here / "other")}}});
+    serve("sandbox.list", {{"sandboxes", Json::array()}});
     CHECK(serve("changes.diff", diff)["id"] == "new");
     terminal.type("\x04");
     terminal.readThrough("still pending");
