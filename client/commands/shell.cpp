@@ -9,7 +9,9 @@
 #include "common/sys/process.hpp"
 
 #include <algorithm>
+#include <cstdio>
 #include <fmt/format.h>
+#include <memory>
 #include <pwd.h>
 #include <unistd.h>
 
@@ -19,10 +21,18 @@ namespace {
 /// Set inside, for the user's own prompt. It also marks a run as a shell's in its record.
 constexpr std::string_view shellVariable = "SANDBOX_SHELL";
 
+/// Not getpwuid: in a static program it loads the host's name-service modules, which need the host's own glibc.
 std::string usersShell() {
-    const passwd* user = ::getpwuid(::getuid());
-    return environmentVariable("SHELL").value_or(user != nullptr && *user->pw_shell != '\0' ? user->pw_shell
-                                                                                            : "/bin/sh");
+    if (auto named = environmentVariable("SHELL")) {
+        return std::move(*named);
+    }
+    const std::unique_ptr<FILE, int (*)(FILE*)> users(std::fopen("/etc/passwd", "re"), std::fclose);
+    while (const passwd* user = users ? ::fgetpwent(users.get()) : nullptr) {
+        if (user->pw_uid == ::getuid() && user->pw_shell != nullptr && *user->pw_shell != '\0') {
+            return user->pw_shell;
+        }
+    }
+    return "/bin/sh";
 }
 
 /// Through the policy, so that `plan` and the evidence show it. The user's own --set comes later, and wins.

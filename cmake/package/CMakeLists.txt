@@ -1,7 +1,10 @@
 install(SCRIPT InstallProfile.cmake)
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION share/doc/sandboxd RENAME copyright)
-file(GLOB manual ${PROJECT_SOURCE_DIR}/docs/*.md)
-install(FILES ${manual} DESTINATION share/doc/sandboxd)
+install(FILES ${PROJECT_SOURCE_DIR}/README.md DESTINATION share/doc/sandboxd)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/examples DESTINATION share/doc/sandboxd
+        PATTERN __pycache__ EXCLUDE)
+# As a source tree for pip, since each Python and each virtual environment has a place of its own for it.
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/client/python DESTINATION share/sandboxd PATTERN __pycache__ EXCLUDE)
 
 add_custom_target(uninstall COMMAND ${CMAKE_COMMAND} -P ${CMAKE_CURRENT_SOURCE_DIR}/Uninstall.cmake
                   WORKING_DIRECTORY ${PROJECT_BINARY_DIR} VERBATIM)

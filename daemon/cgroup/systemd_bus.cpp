@@ -85,9 +85,11 @@ UnitProperties propertiesOf(const Scope& scope) {
 }
 
 Unavailable unreachable(const std::string& reason) {
-    return {reason, fmt::format("run: sudo apt install dbus-user-session && sudo loginctl enable-linger {0} && "
+    // Only Debian and its kin have the user bus in a package of its own.
+    const bool isDebian = ::access("/etc/debian_version", F_OK) == 0;
+    return {reason, fmt::format("run: {1}sudo loginctl enable-linger {0} && "
                                 "export XDG_RUNTIME_DIR=/run/user/{0} && systemctl --user start dbus.socket",
-                                ::geteuid())};
+                                ::geteuid(), isDebian ? "sudo apt install dbus-user-session && " : "")};
 }
 
 } // namespace

@@ -3,6 +3,7 @@
 #include "common/sys/error.hpp"
 
 #include <string>
+#include <unistd.h>
 
 namespace sandboxd::cgroup {
 
@@ -17,6 +18,9 @@ public:
 
 /// The remedy for what only a kernel option mends.
 inline std::string bootWith(const std::string& option) {
+    if (::access("/usr/sbin/grubby", F_OK) == 0) { // Fedora and RHEL, which have no update-grub
+        return "run: sudo grubby --update-kernel=ALL --args=" + option + " && sudo reboot";
+    }
     return "add " + option + " to GRUB_CMDLINE_LINUX in the host's /etc/default/grub, then: sudo update-grub && " +
            "sudo reboot";
 }

@@ -7,6 +7,11 @@
 #include <sys/mount.h>
 #include <vector>
 
+// glibc has these constants from 2.36 on, and from then on its header may clash with the kernel's.
+#ifndef FSOPEN_CLOEXEC
+#include <linux/mount.h>
+#endif
+
 // Mounts by descriptor: a path that is swapped meanwhile changes nothing, and a mount is restricted before it appears.
 namespace sandboxd::jail {
 
@@ -25,5 +30,8 @@ void attach(int tree, int mountPoint);
 
 /// Leaves the mounts below it as they are.
 void makeReadOnly(int mount);
+
+/// Configures the mounted file system again, with no option changed.
+void reconfigure(int mount);
 
 } // namespace sandboxd::jail

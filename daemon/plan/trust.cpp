@@ -1,6 +1,7 @@
 // The hosts whose TLS the daemon ends, and the files and variables by which clients come to trust it.
 
 #include "common/policy/names.hpp"
+#include "common/sys/root_certificates.hpp"
 #include "daemon/plan/plan_builder.hpp"
 #include "daemon/plan/planned_root.hpp"
 
@@ -16,8 +17,6 @@ constexpr const char* allRootsInside = "/run/sandbox/trust/bundle.pem";
 constexpr const char* extraRootsInside = "/run/sandbox/trust/extra.pem";
 constexpr const char* javaRootsInside = "/run/sandbox/trust/cacerts";
 
-constexpr std::array systemRootLists{"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
-                                     "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"};
 constexpr std::array systemJavaLists{"/etc/ssl/certs/java/cacerts", "/etc/pki/java/cacerts"};
 
 /// The last two add to a list that the client brings.

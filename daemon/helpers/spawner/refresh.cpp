@@ -1,7 +1,7 @@
 #include "daemon/helpers/spawner/refresh.hpp"
 
-#include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
+#include "daemon/helpers/mount_calls.hpp"
 #include "daemon/helpers/spawner/open_files.hpp"
 
 #include <fcntl.h>
@@ -9,7 +9,6 @@
 #include <linux/openat2.h>
 #include <set>
 #include <sstream>
-#include <sys/mount.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -35,8 +34,7 @@ std::set<ino_t> watchedInodes(int processes) {
 } // namespace
 
 void refreshOverlay(int mount, const std::string& directories, int processes) {
-    const Fd context(checked(::fspick(mount, "", FSPICK_CLOEXEC | FSPICK_EMPTY_PATH), "pick the overlay"));
-    checked(::fsconfig(context.get(), FSCONFIG_CMD_RECONFIGURE, nullptr, nullptr, 0), "refresh the overlay");
+    reconfigure(mount);
 
     // Touching a directory copies it up, so it is done only for one that is watched. Touching a file would hide the
     // host's next save of it.
