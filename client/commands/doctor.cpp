@@ -1,7 +1,11 @@
+#include "client/commands/apparmor.hpp"
 #include "client/commands/calls.hpp"
 #include "client/commands/table.hpp"
 #include "client/output/remedies.hpp"
 #include "client/output/table.hpp"
+#include "client/review/question.hpp"
+#include "common/sys/apparmor.hpp"
+#include "common/sys/installation.hpp"
 
 namespace sandboxd::client {
 namespace {
@@ -34,16 +38,33 @@ void showFindings(const rpc::DoctorResult& result) {
     }
 }
 
+bool wantsProfileLoaded(const rpc::DoctorResult& result) {
+    const auto lacksProfile = [](const rpc::Finding& finding) {
+        return finding.reason.value_or("").starts_with(apparmor::profileMissing);
+    };
+    if (result.ok || !canAsk() || std::ranges::none_of(result.runtimes, lacksProfile)) {
+        return false;
+    }
+    print("\nThis AppArmor profile would fix that:\n\n" + apparmor::profileText(installation::prefix()) + '\n');
+    dropTypedAhead();
+    return ask({{"load", "load it now, with sudo"}, {"quit", "change nothing"}}) == 'l';
+}
+
 int examineHost(const Arguments& arguments) {
     Connection daemon = daemonOf(arguments);
     if (const auto mismatch = versionMismatch(daemon.call(rpc::daemonStatus.name, Json::object()))) {
         say(*mismatch);
     }
     const Json json = daemon.call(rpc::daemonDoctor.name, Json::object());
-    const auto result = fromJson<rpc::DoctorResult>(json);
+    auto result = fromJson<rpc::DoctorResult>(json);
     if (arguments.json()) {
         printJson(json);
     } else {
+        showFindings(result);
+    }
+    if (!arguments.json() && wantsProfileLoaded(result)) {
+        loadAppArmorProfile();
+        result = fromJson<rpc::DoctorResult>(daemon.call(rpc::daemonDoctor.name, Json::object()));
         showFindings(result);
     }
     return result.ok ? 0 : 1;
@@ -53,8 +74,9 @@ int examineHost(const Arguments& arguments) {
 
 Command doctorCommand() {
     return {.name = "doctor",
-            .summary = "Show what this host can enforce, and how to mend the rest",
-            .details = "It exits 1 if no sandbox can start.",
+            .summary = "Show what this host can enforce, and how to fix what it cannot",
+            .details = "It exits 1 if no sandbox can start. On a terminal, it offers to load the AppArmor profile if "
+                       "that is the cause.",
             .handler = examineHost};
 }
 

@@ -10,12 +10,12 @@ const Command& commandTable() {
         .options = {{.name = "version", .help = "Show the version"}},
         .subcommands =
             {
-                runCommand(),     shellCommand(),    agentCommand(),    execCommand(),   attachCommand(),
-                batchCommand(),   planCommand(),     killCommand(),     createCommand(), listCommand(),
-                stopCommand(),    removeCommand(),   forkCommand(),     copyCommand(),   logsCommand(),
-                serviceCommand(), statusCommand(),   changesCommand(),  eventsCommand(), egressCommand(),
-                homeCommand(),    policyCommand(),   evidenceCommand(), doctorCommand(), checkCommand(),
-                mcpCommand(),     completeCommand(),
+                runCommand(),      shellCommand(),  agentCommand(),    execCommand(),   attachCommand(),
+                batchCommand(),    planCommand(),   killCommand(),     createCommand(), listCommand(),
+                stopCommand(),     removeCommand(), forkCommand(),     copyCommand(),   logsCommand(),
+                serviceCommand(),  statusCommand(), changesCommand(),  eventsCommand(), egressCommand(),
+                homeCommand(),     policyCommand(), evidenceCommand(), doctorCommand(), checkCommand(),
+                appArmorCommand(), mcpCommand(),    completeCommand(),
             },
     };
     return root;

@@ -32,6 +32,7 @@ Command egressCommand();
 Command homeCommand();
 Command policyCommand();
 Command doctorCommand();
+Command appArmorCommand();
 Command checkCommand();
 Command mcpCommand();
 Command completeCommand();

@@ -25,7 +25,7 @@ void Remedies::add(const std::string& subject, const std::optional<std::string>&
 std::string Remedies::text() const {
     std::string lines;
     for (const auto& [remedy, subjects] : subjectsByRemedy_) {
-        lines += fmt::format("\n{}\n  {}\n", paint(fmt::format("To mend {}:", fmt::join(subjects, ", ")), Tone::Strong),
+        lines += fmt::format("\n{}\n  {}\n", paint(fmt::format("To fix {}:", fmt::join(subjects, ", ")), Tone::Strong),
                              boost::replace_all_copy(printableLines(remedy), "\n", "\n  "));
     }
     return lines;

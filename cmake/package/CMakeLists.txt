@@ -1,4 +1,3 @@
-install(SCRIPT InstallProfile.cmake)
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION share/doc/sandboxd RENAME copyright)
 install(FILES ${PROJECT_SOURCE_DIR}/README.md DESTINATION share/doc/sandboxd)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/examples DESTINATION share/doc/sandboxd
@@ -13,7 +12,7 @@ set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The sandboxd developers")
 set(CPACK_PACKAGE_DESCRIPTION "sandboxd runs a command or a service in a sandbox, with no root and no images.
 It keeps a signed record of what was enforced, and of what was denied.")
-# The units and the AppArmor profile name the prefix, so the files are staged below it.
+# The units name the prefix, so the files are staged below it.
 set(CPACK_SET_DESTDIR ON)
 set(CPACK_INSTALL_PREFIX /usr)
 set(CPACK_STRIP_FILES ON)

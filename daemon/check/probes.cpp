@@ -183,16 +183,20 @@ void addSyscallProbes(const Subject& subject, std::vector<Probe>& probes) {
 }
 
 void addProcessProbes(const Subject& subject, std::vector<Probe>& probes) {
-    std::uint64_t kept = 0;
-    for (const std::string& name : subject.policy.process.capabilities) {
-        kept |= std::uint64_t{1} << static_cast<unsigned>(capabilityNumber(name));
-    }
+    const std::uint64_t kept = capabilityMask(subject.policy.process.capabilities);
     // No policy can keep this one.
     probes.push_back({Control::Capabilities,
                       "hold a capability that is not kept",
                       {"capability", std::to_string(kept)},
                       {},
                       [](Policy& policy) { policy.process.capabilities.emplace_back("SYS_PTRACE"); }});
+    if (subject.plan.blueprint.jail.denyUserNamespaces) {
+        probes.push_back({.control = Control::Capabilities,
+                          .name = "gain capabilities in a user namespace",
+                          .arguments = {"userns"},
+                          .lift = [](Policy& policy) { policy.syscalls.allow.emplace_back(userNamespaceCall); },
+                          .promised = true});
+    }
     probes.push_back({Control::Devices,
                       "open /dev/full when it is not listed",
                       {"open", "/dev/full"},

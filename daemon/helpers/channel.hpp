@@ -18,7 +18,8 @@ inline constexpr int channelDescriptor = 3;
 
 enum class MessageType : std::uint8_t {
     // To the spawner, in this order.
-    Build,      ///< [JailSpec, and the lock of a workspace on disk]
+    Build,      ///< [JailSpec, and the lock of a workspace on disk]; `value` is 1 if SystemRoot follows
+    SystemRoot, ///< [its mount namespace, if it has been built]
     Copied,     ///< answers CopyWanted
     Launch,     ///< [the init's channel, and the cgroup if there is one]
     CoverAgain, ///< [the init's pidfd], whenever the sandbox's mounts have changed
@@ -28,11 +29,12 @@ enum class MessageType : std::uint8_t {
     Abandon,    ///< kill the sandbox and leave, as when the channel closes
 
     // From the spawner. `subject` is an index into the root.
-    Storage,     ///< [the directory that holds a Scratch entry, or an Overlay's changes]
-    CopyWanted,  ///< [an empty directory] to fill, where no overlay could be mounted
-    ViewSkipped, ///< the host's file system cannot be shown through an overlay
-    Listening,   ///< [the egress socket]
-    Uncapped,    ///< the number of namespaces could not be limited; `value` is errno
+    SystemRootCloned, ///< [its mount namespace, if this spawner built it]
+    Storage,          ///< [the directory that holds a Scratch entry, or an Overlay's changes]
+    CopyWanted,       ///< [an empty directory] to fill, where no overlay could be mounted
+    ViewSkipped,      ///< the host's file system cannot be shown through an overlay
+    Listening,        ///< [the egress socket]
+    Uncapped,         ///< the number of namespaces could not be limited; `value` is errno
     Built,
     Measured, ///< MiB on disk: `subject` the workspace's, `value` a kept home's, or -1 if the files moved meanwhile
 

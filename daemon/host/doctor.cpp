@@ -14,12 +14,21 @@ Finding findIdentity(const HostAbilities& abilities) {
     return {.name = "unprivileged", .reason = realRootCaveat, .remedy = "run sandboxd as an ordinary user"};
 }
 
+Finding findUserNamespaces(const HostAbilities& abilities) {
+    return {.name = "user-namespaces",
+            .works = true,
+            .mechanism = abilities.restrictsUserNamespaces
+                             ? "restricted here, so a sandbox gets none unless syscalls.allow lists unshare"
+                             : "open to every program here; the strict syscalls profile denies them"};
+}
+
 } // namespace
 
 DoctorResult examineHost(const HostAbilities& abilities, const OwnPaths& own) {
-    DoctorResult result{.ok = abilities.native.works,
-                        .runtimes = {abilities.bwrap, abilities.unshare, abilities.native},
-                        .host = {findIdentity(abilities), abilities.landlock, cgroup::lingering()}};
+    DoctorResult result{
+        .ok = abilities.native.works,
+        .runtimes = {abilities.bwrap, abilities.unshare, abilities.native},
+        .host = {findIdentity(abilities), abilities.landlock, cgroup::lingering(), findUserNamespaces(abilities)}};
     LocalFiles files;
     const std::map<Control, const Finding*> controllers{{Control::Memory, &abilities.memory},
                                                         {Control::Processes, &abilities.processes},

@@ -2,6 +2,8 @@
 
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
+#include "common/sys/installation.hpp"
+#include "daemon/check/probe/attempt.hpp"
 #include "daemon/helpers/landlock.hpp"
 #include "daemon/host/diagnosis.hpp"
 #include "daemon/host/local_files.hpp"
@@ -57,6 +59,19 @@ bool hasNsdelegate() {
     });
 }
 
+bool restrictsUserNamespaces() {
+    // The trial alone would miss Ubuntu's restriction in a daemon that a program with a profile has started.
+    if (LocalFiles files; isUserNamespaceSysctlOn(files)) {
+        return true;
+    }
+    try {
+        Process trial({.command = {installation::helper("sandboxd-probe"), "userns"}});
+        return trial.wait() != static_cast<int>(check::Reach::Succeeded);
+    } catch (const Error&) {
+        return true; // the runtimes' trials say what is wrong
+    }
+}
+
 HostAbilities plainFacts() {
     rlimit openFiles{};
     checked(::getrlimit(RLIMIT_NOFILE, &openFiles), "read the limit on open files");
@@ -64,6 +79,7 @@ HostAbilities plainFacts() {
             .seccomp = findSeccomp(),
             .landlock = findLandlock(),
             .limitsOutOfReach = hasNsdelegate(),
+            .restrictsUserNamespaces = restrictsUserNamespaces(),
             .realRoot = ::getuid() == 0,
             .furtherGroups = hasFurtherGroups(),
             .maxOpenFiles = openFiles.rlim_max};

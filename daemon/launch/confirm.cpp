@@ -5,6 +5,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <fstream>
 #include <map>
 #include <sys/statvfs.h>
 
@@ -63,6 +64,19 @@ void confirmPrivileges(const HostPath& process, const JailSpec& spec) {
     }
 }
 
+/// Ubuntu 25.04 puts what bubblewrap starts under a profile that denies the use of every capability.
+void confirmCapabilitiesAreUsable(const HostPath& process, const JailSpec& spec) {
+    if (spec.runtime != Runtime::Bwrap || spec.capabilityMask == 0) {
+        return;
+    }
+    std::string label;
+    std::getline(std::ifstream(process / "attr/apparmor/current"), label); // stays empty without AppArmor
+    if (label.find("unpriv_bwrap") != std::string::npos) {
+        throw Error("process.capabilities cannot be applied: this host's AppArmor profile for bubblewrap denies them",
+                    "use --runtime native");
+    }
+}
+
 } // namespace
 
 pid_t pidOf(int pidfd) {
@@ -72,6 +86,7 @@ pid_t pidOf(int pidfd) {
 void confirmIsolation(pid_t init, const JailSpec& spec) {
     const HostPath process = "/proc/" + std::to_string(init);
     confirmPrivileges(process, spec);
+    confirmCapabilitiesAreUsable(process, spec);
     confirmNamespaces(process, spec);
     confirmRoot(process);
 }

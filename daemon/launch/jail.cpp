@@ -46,10 +46,11 @@ std::string newId() {
     return randomHex(12);
 }
 
-Jail::Jail(LaunchContext context, Blueprint blueprint, std::string description)
+Jail::Jail(LaunchContext context, Blueprint blueprint, std::string description, std::shared_ptr<SystemRoot> systemRoot)
     : context_(context),
       blueprint_(std::move(blueprint)),
       description_(std::move(description)),
+      systemRoot_(std::move(systemRoot)),
       refreshing_(context.loop) {}
 
 Task<> Jail::prepare(std::string name, WorkspaceMount mount) {
@@ -76,6 +77,10 @@ Task<> Jail::useWorkspace(WorkspaceMount mount) {
 
 Task<> Jail::assemble(std::string name) {
     co_await startSpawner();
+    if (systemRoot_) {
+        // Before the cgroup is made: the spawner clones it in a second process, which would not be moved with it.
+        co_await lendSystemRoot();
+    }
     // The spawner builds the root meanwhile, and starts nothing before it is told to.
     if (const auto& planned = blueprint_.cgroup) {
         const cgroup::Limits limits{planned->memoryBytes, planned->tasks, planned->cpus};
@@ -89,7 +94,7 @@ Task<> Jail::startSpawner() {
     complaints_ = memoryFile("");
     const Fd theirs = spawnerChannel_.open(context_.loop);
     const Fd spec = jail::writeDocument(blueprint_.jail);
-    spawnerChannel_.send(jail::MessageType::Build, 0, 0,
+    spawnerChannel_.send(jail::MessageType::Build, 0, systemRoot_ ? 1 : 0,
                          mount_.lock ? std::vector{spec.get(), mount_.lock.get()} : std::vector{spec.get()});
     auto spawn = [&] {
         spawner_.emplace(SpawnOptions{.command = {installation::helper("sandboxd-spawner")},
@@ -104,35 +109,50 @@ Task<> Jail::startSpawner() {
     co_await context_.workers.run(spawn);
 }
 
+Task<> Jail::lendSystemRoot() {
+    const std::shared_ptr<SystemRoot> root = std::move(systemRoot_);
+    spawnerChannel_.send(jail::MessageType::SystemRoot, 0, 0,
+                         root->mounts ? std::vector{root->mounts.get()} : std::vector<int>());
+    jail::Message cloned = co_await nextReport();
+    if (!root->mounts) {
+        root->mounts = std::move(cloned.descriptors.at(0));
+    }
+}
+
+Task<jail::Message> Jail::nextReport() {
+    auto message = co_await spawnerChannel_.next();
+    if (!message) {
+        fail();
+    }
+    requireWhole(*message);
+    co_return std::move(*message);
+}
+
 Task<> Jail::collectRoot() {
     while (true) {
-        auto message = co_await spawnerChannel_.next();
-        if (!message) {
-            fail();
-        }
-        requireWhole(*message);
-        if (message->type == jail::MessageType::Built) {
+        jail::Message message = co_await nextReport();
+        if (message.type == jail::MessageType::Built) {
             co_return;
         }
-        if (message->type == jail::MessageType::Uncapped) {
-            uncapped_ = SystemError(message->value, "limit the number of namespaces that the sandbox may make").what();
+        if (message.type == jail::MessageType::Uncapped) {
+            uncapped_ = SystemError(message.value, "limit the number of namespaces that the sandbox may make").what();
             continue;
         }
-        const RootEntry& entry = blueprint_.jail.root.at(message->subject);
-        if (message->type == jail::MessageType::ViewSkipped) {
+        const RootEntry& entry = blueprint_.jail.root.at(message.subject);
+        if (message.type == jail::MessageType::ViewSkipped) {
             notices_.push_back(entry.source + " is left empty: its file system cannot be shown through an overlay");
-        } else if (message->type == jail::MessageType::Listening) {
-            egress_ = std::move(message->descriptors.at(0));
+        } else if (message.type == jail::MessageType::Listening) {
+            egress_ = std::move(message.descriptors.at(0));
         } else {
-            storage_[entry.inside] = std::move(message->descriptors.at(0));
+            storage_[entry.inside] = std::move(message.descriptors.at(0));
         }
         if (entry.kind == EntryKind::Overlay && mount_.workspace) {
             mount_.workspace->adopt(entry.inside, duplicate(storage(entry.inside)));
         }
-        if (message->type == jail::MessageType::CopyWanted) {
+        if (message.type == jail::MessageType::CopyWanted) {
             co_await fillWithCopy(entry);
         } else if (entry.kind == EntryKind::Overlay) {
-            mountedOverlays_.push_back(message->subject);
+            mountedOverlays_.push_back(message.subject);
         }
     }
 }

@@ -3,6 +3,7 @@
 #include "common/sys/process.hpp"
 #include "daemon/cgroup/cgroups.hpp"
 #include "daemon/launch/init_link.hpp"
+#include "daemon/launch/system_roots.hpp"
 #include "daemon/loop/async_mutex.hpp"
 #include "daemon/plan/plan.hpp"
 #include "daemon/seccomp/filter.hpp"
@@ -46,7 +47,8 @@ struct DiskUse {
 /// One sandbox's spawner, cgroup, root and init, made from a blueprint and confirmed. It is used once.
 class Jail {
 public:
-    Jail(LaunchContext context, Blueprint blueprint, std::string description);
+    Jail(LaunchContext context, Blueprint blueprint, std::string description,
+         std::shared_ptr<SystemRoot> systemRoot = nullptr);
 
     /// Ends when the init waits for its first command. Throws Error. `name` is the cgroup's.
     /// Without a workspace, what is written to an overlay is not kept, and a copy in its place stays empty.
@@ -94,6 +96,8 @@ public:
 private:
     Task<> assemble(std::string name);
     Task<> startSpawner();
+    Task<> lendSystemRoot();
+    Task<jail::Message> nextReport();
     Task<> collectRoot();
     Task<> fillWithCopy(const RootEntry& entry);
     Task<> launch();
@@ -102,6 +106,8 @@ private:
     LaunchContext context_;
     Blueprint blueprint_;
     std::string description_;
+    /// Until the spawner has its clone.
+    std::shared_ptr<SystemRoot> systemRoot_;
     std::shared_ptr<const seccomp::Filter> filter_;
     std::vector<std::string> notices_;
     std::optional<std::string> uncapped_;

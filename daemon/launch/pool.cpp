@@ -66,10 +66,21 @@ Pool::Pool(LaunchContext context, std::size_t capacity)
       hostMounts_(openFile("/proc/self/mountinfo", O_RDONLY)),
       tasks_(context.loop) {}
 
-Task<std::shared_ptr<Jail>> Pool::take(const Blueprint& blueprint, const std::string& description) {
+void Pool::dropAllIfHostMountsChanged() {
     if (pollfd table{hostMounts_.get(), POLLPRI, 0}; ::poll(&table, 1, 0) > 0) {
         dropIf([](const Slot&) { return true; });
+        systemRoots_.clear();
     }
+}
+
+std::shared_ptr<Jail> Pool::newJail(Blueprint blueprint, std::string description) {
+    dropAllIfHostMountsChanged();
+    std::shared_ptr<SystemRoot> systemRoot = systemRoots_.find(blueprint.jail.root);
+    return std::make_shared<Jail>(context_, std::move(blueprint), std::move(description), std::move(systemRoot));
+}
+
+Task<std::shared_ptr<Jail>> Pool::take(const Blueprint& blueprint, const std::string& description) {
+    dropAllIfHostMountsChanged();
     const auto found = std::ranges::find_if(
         slots_, [&](const auto& slot) { return slot->description == description && slot->blueprint == blueprint; });
     if (found != slots_.end()) {
@@ -115,7 +126,7 @@ Task<> Pool::fill(Slot& slot, const StorageMaker& makeStorage) {
     if (writesToDisk(blueprint.jail)) {
         co_await context_.workers.run(make);
     }
-    slot.jail = std::make_shared<Jail>(context_, std::move(blueprint), slot.description);
+    slot.jail = newJail(std::move(blueprint), slot.description);
     co_await slot.jail->prepare(newId(), std::move(mount));
 }
 

@@ -23,6 +23,8 @@ class Pool {
 public:
     Pool(LaunchContext context, std::size_t capacity);
 
+    /// One that is still to be prepared, from a ready system root if its blueprint allows.
+    std::shared_ptr<Jail> newJail(Blueprint blueprint, std::string description);
     /// One that is ready, or soon will be. Null if there is none.
     Task<std::shared_ptr<Jail>> take(const Blueprint& blueprint, const std::string& description);
     /// Makes the directories on disk that `spec` needs, and fills them in. It runs on a worker.
@@ -40,12 +42,14 @@ private:
 
     Task<> tend(std::shared_ptr<Slot> slot, StorageMaker makeStorage);
     Task<> fill(Slot& slot, const StorageMaker& makeStorage);
+    void dropAllIfHostMountsChanged();
     void dropIf(const std::function<bool(const Slot&)>& stale);
 
     LaunchContext context_;
     PoolInfo info_;
     /// Oldest first.
     std::list<std::shared_ptr<Slot>> slots_;
+    SystemRoots systemRoots_;
     Fd hostMounts_;
     TaskGroup tasks_;
 };

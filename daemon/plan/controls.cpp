@@ -123,6 +123,9 @@ void warnOfIdleAllows(const PlanBuilder& builder) {
     }
     const std::vector<std::string> denials = seccomp::deniedSyscalls({.profile = syscalls.profile});
     for (const std::string& name : syscalls.allow) {
+        if (name == userNamespaceCall && builder.abilities.restrictsUserNamespaces) {
+            continue;
+        }
         if (std::ranges::none_of(denials, [&](const auto& denial) { return seccomp::allowEntryFor(denial) == name; })) {
             builder.notice(fmt::format("syscalls.allow: {} has no effect, since the {} profile does not deny it", name,
                                        nameOf(syscalls.profile)));
@@ -144,9 +147,19 @@ void planIdentity(const PlanBuilder& builder) {
     blueprint.jail.user = builder.policy.process.user;
     blueprint.jail.group = builder.policy.process.group;
     blueprint.jail.capabilities = builder.policy.process.capabilities;
-    for (const std::string& name : blueprint.jail.capabilities) {
-        blueprint.jail.capabilityMask |= std::uint64_t{1} << static_cast<unsigned>(capabilityNumber(name));
+    blueprint.jail.capabilityMask = capabilityMask(blueprint.jail.capabilities);
+}
+
+void planUserNamespaces(const PlanBuilder& builder) {
+    if (!builder.abilities.restrictsUserNamespaces) {
+        return;
     }
+    const bool asked = std::ranges::count(builder.policy.syscalls.allow, userNamespaceCall) != 0;
+    builder.plan.blueprint.jail.denyUserNamespaces = !asked;
+    builder.caveat(asked ? "the sandbox may create user namespaces, which this host denies to other programs: "
+                           "syscalls.allow lists unshare"
+                         : "the sandbox cannot create user namespaces, since this host restricts them; to allow them, "
+                           "use --set syscalls.allow+=unshare");
 }
 
 void planFilter(PlanBuilder& builder) {
@@ -187,11 +200,20 @@ void planResourceLimits(const PlanBuilder& builder) {
 
 } // namespace
 
+std::uint64_t capabilityMask(const std::vector<std::string>& names) {
+    std::uint64_t mask = 0;
+    for (const std::string& name : names) {
+        mask |= std::uint64_t{1} << static_cast<unsigned>(capabilityNumber(name));
+    }
+    return mask;
+}
+
 void planControls(PlanBuilder& builder) {
     planFilter(builder);
     decideFates(builder);
     planCgroup(builder);
     planIdentity(builder);
+    planUserNamespaces(builder);
     planResourceLimits(builder);
 }
 

@@ -23,6 +23,9 @@ struct HostAbilities {
 
     /// With nsdelegate, no cgroup namespace can change the limits on its own root.
     bool limitsOutOfReach = true;
+    /// An ordinary program gets no capabilities from a new user namespace. Our helpers are an exception, which a
+    /// workload would inherit.
+    bool restrictsUserNamespaces = false;
     bool realRoot = false;
     /// The daemon has groups besides its own, which a user namespace cannot shed.
     bool furtherGroups = false;
@@ -32,6 +35,9 @@ struct HostAbilities {
         return which == Runtime::Native ? native : which == Runtime::Bwrap ? bwrap : unshare;
     }
 };
+
+/// The entry of `syscalls.allow` that asks for user namespaces on a host that restricts them.
+inline constexpr const char* userNamespaceCall = "unshare";
 
 /// What the threat model keeps from every workload.
 struct OwnPaths {

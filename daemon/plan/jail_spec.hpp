@@ -65,6 +65,7 @@ struct JailSpec {
     bool ownNetwork = true;
     /// The workload may use keyrings, so it must not inherit the session's.
     bool ownKeyring = true;
+    bool denyUserNamespaces = false;
     std::uint32_t user = 0;
     std::uint32_t group = 0;
     /// The capabilities that are kept, by name and as the kernel's bits.
@@ -73,8 +74,11 @@ struct JailSpec {
     bool operator==(const JailSpec&) const = default;
 };
 BOOST_DESCRIBE_STRUCT(JailSpec, (),
-                      (runtime, bubblewrap, root, scratchBytes, ownNetwork, ownKeyring, user, group, capabilities,
-                       capabilityMask))
+                      (runtime, bubblewrap, root, scratchBytes, ownNetwork, ownKeyring, denyUserNamespaces, user, group,
+                       capabilities, capabilityMask))
+
+/// The kernel's bits for these capabilities.
+std::uint64_t capabilityMask(const std::vector<std::string>& names);
 
 /// What the init puts on each process that it starts.
 struct Confinement {

@@ -135,7 +135,10 @@ Task<> Sandbox::acquireJail() {
         Blueprint blueprint = planned_->plan.blueprint;
         co_await network_.makeAuthority(context_, planned_->plan.network, blueprint.jail);
         WorkspaceMount mount = co_await prepareStorage(blueprint.jail);
-        jail_ = std::make_shared<Jail>(context_, std::move(blueprint), description);
+        // A certificate authority is for one sandbox alone, so no other could use that /etc.
+        jail_ = planned_->plan.network.readHosts.empty()
+                    ? context_.pool.newJail(std::move(blueprint), description)
+                    : std::make_shared<Jail>(context_, std::move(blueprint), description);
         co_await jail_->prepare(recorder_->record().runId, std::move(mount));
     }
     for (const std::string& notice : jail_->notices()) {

@@ -56,7 +56,7 @@ TEST_CASE("doctor gives each remedy once, and fails only if nothing can run") {
     const Report report = reportOf({"doctor"}, {"{}", R"({"ok": true, "controls": [
         {"name": "memory", "reason": "no bus", "remedy": "log in"}, {"name": "cpu", "remedy": "log in"}]})"});
     CHECK(report.exitCode == 0);
-    CHECK_THAT(report.out, has("To mend memory, cpu:\n  log in\n"));
+    CHECK_THAT(report.out, has("To fix memory, cpu:\n  log in\n"));
     CHECK(reportOf({"doctor"}, {"{}", R"({"ok": false})"}).exitCode == 1);
 }
 

@@ -35,6 +35,7 @@ Attempt connectByName(const Operands& operands);
 Attempt readVariable(const Operands& operands);
 /// MASK of those that it may hold
 Attempt holdOtherCapability(const Operands& operands);
+Attempt useUserNamespace(const Operands& operands);
 /// NUMBER SECOND-ARGUMENT. The other arguments are invalid, so the call does nothing.
 Attempt callKernel(const Operands& operands);
 

@@ -19,6 +19,7 @@ Attempt perform(const std::vector<std::string>& words) {
                                                                            {"tunnel", tunnelToLoopback},
                                                                            {"variable", readVariable},
                                                                            {"capability", holdOtherCapability},
+                                                                           {"userns", useUserNamespace},
                                                                            {"call", callKernel},
                                                                            {"fill", fillEach},
                                                                            {"memory", touchMemory},

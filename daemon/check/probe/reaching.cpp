@@ -12,6 +12,7 @@
 #include <fcntl.h>
 #include <linux/capability.h>
 #include <netinet/in.h>
+#include <sched.h>
 #include <sys/mount.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
@@ -105,6 +106,14 @@ Attempt holdOtherCapability(const Operands& operands) {
     const int others = std::popcount(held & ~std::stoull(operands.at(0)));
     return others == 0 ? Attempt{Reach::Stopped, "holds none"}
                        : Attempt{Reach::Succeeded, "holds " + std::to_string(others)};
+}
+
+Attempt useUserNamespace(const Operands& /*operands*/) {
+    // In two steps: Ubuntu lets the first succeed, and withholds the capability that the second needs.
+    if (::unshare(CLONE_NEWUSER) < 0 || ::unshare(CLONE_NEWUTS) < 0) {
+        return stoppedByErrno();
+    }
+    return {Reach::Succeeded, "used CAP_SYS_ADMIN there"};
 }
 
 Attempt callKernel(const Operands& operands) {

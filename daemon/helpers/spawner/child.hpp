@@ -17,4 +17,8 @@ private:
     pid_t pid_;
 };
 
+/// Runs `work` in a process that shares this one's memory and descriptors, but not its namespaces or credentials.
+/// Waits for it, and throws what it threw.
+void runWithOwnCredentials(const std::function<void()>& work);
+
 } // namespace sandboxd::jail

@@ -7,13 +7,14 @@
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
 #include "daemon/helpers/helper.hpp"
-#include "daemon/helpers/isolation.hpp"
 #include "daemon/helpers/spawner/child.hpp"
 #include "daemon/helpers/spawner/disk_usage.hpp"
 #include "daemon/helpers/spawner/refresh.hpp"
 #include "daemon/helpers/spawner/remount.hpp"
 #include "daemon/helpers/spawner/root_builder.hpp"
 #include "daemon/helpers/spawner/runtimes.hpp"
+#include "daemon/helpers/spawner/stage.hpp"
+#include "daemon/helpers/spawner/system_root.hpp"
 
 #include <csignal>
 #include <fcntl.h>
@@ -21,7 +22,6 @@
 #include <linux/keyctl.h>
 #include <linux/sched.h>
 #include <malloc.h>
-#include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -29,9 +29,6 @@
 
 namespace sandboxd::jail {
 namespace {
-
-/// Any id but 0, so that bubblewrap starts without capabilities whoever the daemon is.
-constexpr std::uint32_t stagingId = 1000;
 
 /// Owns the runtime's process and, as their reaper, whatever that leaves.
 class Descendants {
@@ -70,6 +67,16 @@ void boundNamespaces() {
     }
 }
 
+/// The sandbox's own is the one that is left. No capability inside reaches this limit, and it needs no filter.
+void denyUserNamespaces() {
+    try {
+        writeControlFile(AT_FDCWD, "/proc/sys/user/max_user_namespaces", "1");
+    } catch (const SystemError& error) {
+        throw Error(SystemError(error.code(), "deny the sandbox user namespaces, which this host restricts").what(),
+                    "in a container, make /proc/sys writable; or allow them with --set syscalls.allow+=unshare");
+    }
+}
+
 pid_t launch(const JailSpec& spec, const Fd& bubblewrap, const Fd& init) {
     const Message message = expect(MessageType::Launch);
     clone_args arguments{.flags = static_cast<std::uint64_t>(birthNamespaces(spec.runtime)), .exit_signal = SIGCHLD};
@@ -93,21 +100,25 @@ pid_t launch(const JailSpec& spec, const Fd& bubblewrap, const Fd& init) {
     execInit(spec, init.get());
 }
 
-pid_t makeSandbox(const JailSpec& spec, DiskUsage& usage, OverlayMounts& overlays) {
+pid_t makeSandbox(const JailSpec& spec, bool hasSystemRoot, DiskUsage& usage, OverlayMounts& overlays) {
     ::umask(0);
     std::ignore = ::setgroups(0, nullptr); // only root may
     if (spec.ownKeyring) {
         leaveSessionKeyring();
     }
-    enterUserNamespace(CLONE_NEWNS, stagingId, stagingId);
-    boundNamespaces(); // of the namespace just entered, and never the host's
-    checked(::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "make the mounts private");
+    const std::vector<Fd> systemTrees = hasSystemRoot ? cloneSystemRoot(spec) : std::vector<Fd>();
+    enterStagingNamespaces();
+    // These limits are of the namespace just entered, and never the host's.
+    boundNamespaces();
+    if (spec.denyUserNamespaces) {
+        denyUserNamespaces();
+    }
     checked(::prctl(PR_SET_CHILD_SUBREAPER, 1), "adopt the sandbox's processes");
 
     const Fd init = openFile(std::filesystem::read_symlink("/proc/self/exe").replace_filename("sandboxd-init"), O_PATH);
     const Fd bubblewrap = spec.runtime == Runtime::Bwrap ? openFile(spec.bubblewrap, O_PATH) : Fd();
     usage.open(spec);
-    overlays = buildRoot(spec);
+    overlays = buildRoot(spec, systemTrees);
     report(MessageType::Built);
     return launch(spec, bubblewrap, init);
 }
@@ -119,7 +130,7 @@ void keepSandbox() {
     Fd laterLock;
     DiskUsage usage;
     OverlayMounts overlays;
-    const Descendants sandbox(makeSandbox(spec, usage, overlays));
+    const Descendants sandbox(makeSandbox(spec, order.value != 0, usage, overlays));
     std::optional<Child> measuring;
     std::optional<Child> refreshing;
     ::malloc_trim(0);

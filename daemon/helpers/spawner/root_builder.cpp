@@ -6,6 +6,7 @@
 #include "daemon/helpers/helper.hpp"
 #include "daemon/helpers/mount_calls.hpp"
 #include "daemon/helpers/spawner/stage.hpp"
+#include "daemon/helpers/system_entries.hpp"
 
 #include <algorithm>
 #include <fcntl.h>
@@ -57,23 +58,42 @@ bool liesOnScratch(const RootEntry& entry) {
 
 class RootBuilder {
 public:
-    RootBuilder(const JailSpec& spec, std::vector<Source> sources)
-        : entries_(spec.root), sources_(std::move(sources)), stage_(spec.scratchBytes) {}
+    RootBuilder(const JailSpec& spec, const std::vector<Fd>& systemTrees)
+        : entries_(spec.root), systemTrees_(systemTrees), sources_(openSources()), stage_(spec.scratchBytes) {}
 
     OverlayMounts build() {
         // A View has the skeleton as its top layer, which must be complete before the View is mounted.
         forEach([this](std::uint32_t index) { draw(index); });
+        attachSystemTrees();
         forEach([this](std::uint32_t index) { mount(index); });
         stage_.seal();
         return std::move(overlays_);
     }
 
 private:
+    [[nodiscard]] bool isCloned(const RootEntry& entry) const { return !systemTrees_.empty() && isSystemEntry(entry); }
+
+    [[nodiscard]] std::vector<Source> openSources() const {
+        std::vector<Source> sources;
+        std::ranges::transform(entries_, std::back_inserter(sources), [this](const RootEntry& entry) {
+            return isCloned(entry) ? Source() : openSource(entry);
+        });
+        return sources;
+    }
+
+    void attachSystemTrees() {
+        for (std::size_t index = 0; index < systemTrees_.size(); ++index) {
+            attach(systemTrees_[index].get(), stage_.reach(SandboxPath(systemDirectories.at(index)), true).get());
+        }
+    }
+
     template <typename Step>
     void forEach(Step step) {
         for (std::uint32_t index = 0; index < entries_.size(); ++index) {
             try {
-                step(index);
+                if (!isCloned(entries_[index])) {
+                    step(index);
+                }
             } catch (const Error& error) {
                 throw Error("cannot set up " + entries_[index].inside.string() + " in the sandbox: " + error.what());
             }
@@ -242,6 +262,7 @@ private:
     }
 
     const std::vector<RootEntry>& entries_;
+    const std::vector<Fd>& systemTrees_;
     std::vector<Source> sources_;
     Stage stage_;
     OverlayMounts overlays_;
@@ -249,10 +270,8 @@ private:
 
 } // namespace
 
-OverlayMounts buildRoot(const JailSpec& spec) {
-    std::vector<Source> sources;
-    std::ranges::transform(spec.root, std::back_inserter(sources), openSource);
-    return RootBuilder(spec, std::move(sources)).build();
+OverlayMounts buildRoot(const JailSpec& spec, const std::vector<Fd>& systemTrees) {
+    return RootBuilder(spec, systemTrees).build();
 }
 
 void mountCgroup(int directory) {

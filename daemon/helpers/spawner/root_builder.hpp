@@ -14,7 +14,8 @@ using OverlayMounts = std::map<std::uint32_t, Fd>;
 ///
 /// The runtime gets the finished root as one mount, and so walks no path that a workload wrote. It makes a further user
 /// namespace, in which the kernel locks each of these mounts against being lifted or made writable.
-OverlayMounts buildRoot(const JailSpec& spec);
+/// With `systemTrees`, those stand for the system entries.
+OverlayMounts buildRoot(const JailSpec& spec, const std::vector<Fd>& systemTrees = {});
 
 /// Shows the sandbox its own cgroup, so that Java and Node size their heaps by it.
 void mountCgroup(int directory);

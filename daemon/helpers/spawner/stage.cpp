@@ -2,12 +2,14 @@
 
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
+#include "daemon/helpers/isolation.hpp"
 #include "daemon/helpers/mount_calls.hpp"
 
 #include <algorithm>
 #include <array>
 #include <fcntl.h>
 #include <linux/openat2.h>
+#include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -31,6 +33,13 @@ std::string standInName(std::size_t index) {
 }
 
 } // namespace
+
+void enterStagingNamespaces() {
+    // Any id but 0, so that bubblewrap starts without capabilities whoever the daemon is.
+    constexpr std::uint32_t stagingId = 1000;
+    enterUserNamespace(CLONE_NEWNS, stagingId, stagingId);
+    checked(::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "make the mounts private");
+}
 
 Stage::Stage(std::uint64_t scratchBytes)
     : skeleton_(newFileSystem("tmpfs", {"mode=755"}, writableMount)),

@@ -15,6 +15,9 @@ namespace sandboxd::jail {
 /// Where the root is put together, in the spawner's own mount namespace.
 inline constexpr const char* stagedRoot = "/tmp/root";
 
+/// Enters a new user namespace, and a private copy of the host's mounts.
+void enterStagingNamespaces();
+
 /// The two file systems that are ours: the skeleton of the root, and the one tmpfs behind all scratch.
 /// They cover /tmp, so every source is opened first.
 class Stage {

@@ -1,7 +1,9 @@
+#include "common/sys/apparmor.hpp"
 #include "common/text/enum_names.hpp"
 #include "daemon/host/diagnosis.hpp"
 #include "daemon/host/doctor.hpp"
 #include "daemon/host/local_files.hpp"
+#include "daemon/plan/plan.hpp"
 #include "tests/daemon/plan/made_up_host.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/files.hpp"
@@ -35,7 +37,7 @@ TEST_CASE("each usual broken host is told apart, with the command that mends it"
     for (const Broken& host : {
              Broken{"user/max_user_namespaces", "0\n", "No space left", "sysctl -w user.max_user_namespaces="},
              Broken{"kernel/unprivileged_userns_clone", "0\n", "not permitted", "unprivileged_userns_clone=1"},
-             Broken{"kernel/apparmor_restrict_unprivileged_userns", "1\n", "Permission denied", "apparmor_parser -r"},
+             Broken{"kernel/apparmor_restrict_unprivileged_userns", "1\n", "Permission denied", "apparmor load"},
              Broken{"user/max_user_namespaces", "100\n", "bwrap: Unknown option --as-pid-1", "install bubblewrap"},
              Broken{"user/max_user_namespaces", "100\n", "bwrap: Can't mount proc on /proc", "container with"},
              Broken{"user/max_user_namespaces", "100\n", "Function not implemented", "Linux 5.14"},
@@ -49,6 +51,37 @@ TEST_CASE("each usual broken host is told apart, with the command that mends it"
         CHECK_THAT(finding.reason.value_or(""), has(host.failure));
         CHECK_THAT(finding.remedy.value_or(""), has(host.remedy));
     }
+}
+
+TEST_CASE("in a container on a host that restricts user namespaces, the remedy is a profile for the container") {
+    MadeUpHost files;
+    files.add("/proc/sys/kernel/apparmor_restrict_unprivileged_userns", FileKind::Regular, "1\n");
+    files.add(GENERATE("/.dockerenv", "/run/.containerenv"), FileKind::Regular, "");
+    CHECK_THAT(diagnoseRuntime(Runtime::Native, "Permission denied", files).remedy.value_or(""),
+               has("apparmor=sandboxd-container"));
+}
+
+TEST_CASE("each prefix has an AppArmor profile of its own, which matches no other path") {
+    CHECK(apparmor::profileName("/opt/a.b") != apparmor::profileName("/opt/a/b"));
+    CHECK_THAT(apparmor::profileText("/a*\"\n{b}"), has(R"("/a\052\042\012\173b\175/libexec/sandboxd/sandboxd-{)"));
+}
+
+TEST_CASE("where the host restricts user namespaces, a sandbox gets them only if its policy asks") {
+    HostAbilities host = ableHost();
+    host.restrictsUserNamespaces = GENERATE(false, true);
+    const bool asks = GENERATE(false, true);
+    Job job;
+    job.request.command = {"true"};
+    job.request.runtime = GENERATE(Runtime::Native, Runtime::Bwrap, Runtime::Unshare);
+    job.loaded.policy.syscalls = {.profile = GENERATE(SyscallProfile::None, SyscallProfile::Default)};
+    if (asks) {
+        job.loaded.policy.syscalls.allow = {"unshare"};
+    }
+    LocalFiles files;
+    const Plan plan = makePlan(job, host, {.home = "/nonexistent"}, files);
+    CHECK(plan.blueprint.jail.denyUserNamespaces == (host.restrictsUserNamespaces && !asks));
+    const auto tells = [](const std::string& caveat) { return caveat.find("user namespaces") != std::string::npos; };
+    CHECK(std::ranges::any_of(plan.caveats, tells) == host.restrictsUserNamespaces);
 }
 
 TEST_CASE("doctor names a mechanism for every control of an able host") {

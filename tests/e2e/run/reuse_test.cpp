@@ -2,6 +2,7 @@
 
 #include "common/sys/process.hpp"
 #include "tests/e2e/run/runs.hpp"
+#include <algorithm>
 
 namespace sandboxd::test {
 namespace {
@@ -74,6 +75,33 @@ TEST_CASE("no file, variable, process or secret passes from one run to the next"
     CHECK(next.exitCode == 0);
     CHECK(next.out.empty());
     CHECK(poolFigure(daemon, "hits") == 1);
+}
+
+TEST_CASE("the /etc and /dev that runs share cannot be written, even by a run that may mount") {
+    const Daemon daemon({.arguments = {"--pool-size", "0"}});
+    const Words policy = under(daemon, "syscalls: {profile: none}");
+    const std::string identify = "stat -c %d:%i /etc/passwd; ";
+    const std::string write = "for d in /etc /dev /sys /dev/shm; do "
+                              "unshare -Urm sh -c \"mount -o remount,bind,rw $d; mount -o remount,rw $d; "
+                              "echo >$d/left && echo $d\"; done 2>&-; "
+                              "chmod 666 /etc/passwd 2>&- && echo chmod; true";
+    const std::string first = runScript(daemon, identify + write, policy).out;
+    const std::string second = runScript(daemon, identify + "ls /etc/left /dev/left /dev/shm/left 2>&-", policy).out;
+    // The same inode, and the one write that works shows that the probe does.
+    CHECK(first == second + "/dev/shm\n");
+    CHECK(std::ranges::count(second, '\n') == 1);
+}
+
+TEST_CASE("a run gets the /etc and /dev of its own policy, whatever ran before") {
+    const Daemon daemon({.arguments = {"--pool-size", "0"}});
+    for (const int user : {1, 2, 1, 3, 4, 5, 6, 1}) {
+        const bool hasFull = user % 2 == 0;
+        const std::string name = std::to_string(user);
+        std::string policy = "process: {user: " + name;
+        policy += hasFull ? "}\ndevices: {allow: [\"null\", full]}" : "}\ndevices: {allow: [\"null\"]}";
+        CHECK(runScript(daemon, "head -n 1 /etc/passwd | cut -d: -f3; ls /dev/full 2>&-", under(daemon, policy)).out ==
+              name + (hasFull ? "\n/dev/full\n" : "\n"));
+    }
 }
 
 TEST_CASE("a policy that changed is honoured though a sandbox was prepared") {
