@@ -54,7 +54,7 @@ bool hasFurtherGroups() {
 }
 
 bool hasNsdelegate() {
-    return std::ranges::any_of(LocalFiles().mounts(), [](const HostMount& mount) {
+    return std::ranges::any_of(LocalFiles().mounts(), [](const MountEntry& mount) {
         return mount.type == "cgroup2" && mount.options.find("nsdelegate") != std::string::npos;
     });
 }

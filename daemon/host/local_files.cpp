@@ -11,7 +11,6 @@
 #include <algorithm>
 #include <array>
 #include <dirent.h>
-#include <mntent.h>
 #include <unistd.h>
 
 namespace sandboxd {
@@ -129,17 +128,8 @@ int LocalFiles::listenError(std::uint16_t loopbackPort) {
     return net::hostLoopbackError(loopbackPort);
 }
 
-std::vector<HostMount> LocalFiles::mounts() {
-    const std::unique_ptr<FILE, int (*)(FILE*)> table(::setmntent("/proc/self/mounts", "re"), ::endmntent);
-    if (!table) {
-        throwErrno("read the mount table");
-    }
-    std::vector<HostMount> found;
-    std::array<char, 16384> buffer{};
-    for (mntent entry{}; ::getmntent_r(table.get(), &entry, buffer.data(), buffer.size()) != nullptr;) {
-        found.push_back({entry.mnt_dir, entry.mnt_type, entry.mnt_opts});
-    }
-    return found;
+std::vector<MountEntry> LocalFiles::mounts() {
+    return mountsSeenBy("/proc/self");
 }
 
 Repository LocalFiles::repository(const HostPath& project) {

@@ -16,7 +16,7 @@ public:
     std::string contents(const HostPath& file) override;
     int accessError(const HostPath& directory, Access access) override;
     int listenError(std::uint16_t loopbackPort) override;
-    std::vector<HostMount> mounts() override;
+    std::vector<MountEntry> mounts() override;
     Repository repository(const HostPath& project) override;
     std::optional<GitDirectory> gitDirectory(const HostPath& workTree) override;
     std::optional<GitSettings> gitSettings(const std::string& config, const HostPath& home,

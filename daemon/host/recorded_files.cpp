@@ -39,7 +39,7 @@ int RecordedFiles::listenError(std::uint16_t loopbackPort) {
     return ask(&HostFiles::listenError, loopbackPort);
 }
 
-std::vector<HostMount> RecordedFiles::mounts() {
+std::vector<MountEntry> RecordedFiles::mounts() {
     return ask(&HostFiles::mounts);
 }
 

@@ -2,11 +2,13 @@
 
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
+#include "common/sys/mount_table.hpp"
 
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <fstream>
 #include <map>
+#include <set>
 #include <sys/statvfs.h>
 
 namespace sandboxd {
@@ -89,6 +91,18 @@ void confirmIsolation(pid_t init, const JailSpec& spec) {
     confirmCapabilitiesAreUsable(process, spec);
     confirmNamespaces(process, spec);
     confirmRoot(process);
+}
+
+void confirmMounted(pid_t init, const std::vector<SandboxPath>& paths) {
+    std::set<std::string> mounted;
+    for (const MountEntry& mount : mountsSeenBy("/proc/" + std::to_string(init))) {
+        mounted.insert(mount.path.native());
+    }
+    for (const SandboxPath& path : paths) {
+        if (!mounted.contains(path.string())) {
+            throw Error(path.string() + " was replaced on the host while the sandbox was being made", "try again");
+        }
+    }
 }
 
 } // namespace sandboxd

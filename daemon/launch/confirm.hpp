@@ -13,4 +13,7 @@ pid_t pidOf(int pidfd);
 /// the ids and the capabilities of its plan. Throws Error.
 void confirmIsolation(pid_t init, const JailSpec& spec);
 
+/// Throws Error unless the init has a mount at each of these paths.
+void confirmMounted(pid_t init, const std::vector<SandboxPath>& paths);
+
 } // namespace sandboxd

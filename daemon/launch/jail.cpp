@@ -28,12 +28,18 @@ void requireWhole(const jail::Message& message) {
 }
 
 /// Only a mount on one of the host's own files can be lifted from there.
-bool hasNestedHostMount(const JailSpec& spec) {
-    return std::ranges::any_of(spec.root, [&](const RootEntry& outer) {
-        return outer.kind == EntryKind::Bind && std::ranges::any_of(spec.root, [&](const RootEntry& inner) {
-                   return inner.identity && &inner != &outer && inner.inside.isWithin(outer.inside);
-               });
-    });
+std::vector<SandboxPath> liftableMounts(const JailSpec& spec) {
+    std::vector<SandboxPath> found;
+    for (const RootEntry& inner : spec.root) {
+        const auto holdsIt = [&](const RootEntry& outer) {
+            return outer.kind == EntryKind::Bind && &inner != &outer && inner.inside.isWithin(outer.inside);
+        };
+        const bool covers = inner.kind == EntryKind::Bind || (inner.kind == EntryKind::Mask && !inner.optional);
+        if (covers && std::ranges::any_of(spec.root, holdsIt)) {
+            found.push_back(inner.inside);
+        }
+    }
+    return found;
 }
 
 } // namespace
@@ -196,10 +202,10 @@ Task<> Jail::launch() {
         throw Error("the sandbox is not in its cgroup", "see: sandboxctl doctor");
     }
     mountTable_ = openFile(fmt::format("/proc/{}/mountinfo", pid), O_RDONLY);
-    if (hasNestedHostMount(blueprint_.jail)) {
+    if (const std::vector<SandboxPath> liftable = liftableMounts(blueprint_.jail); !liftable.empty()) {
         watchedTable_ = AsyncFd(context_.loop, openFile(procPath(mountTable_.get()), O_RDONLY));
-        // For a file that was replaced before anybody watched.
-        spawnerChannel_.send(jail::MessageType::CoverAgain, 0, 0, {ready->descriptors.at(0).get()});
+        // The tables tell only of what is lifted from now on.
+        confirmMounted(pid, liftable);
     }
     if (writesToDisk(blueprint_.jail) || !mountedOverlays_.empty()) {
         processes_ = openFile(fmt::format("/proc/{}/root/proc", pid), O_RDONLY | O_DIRECTORY);

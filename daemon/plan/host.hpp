@@ -1,6 +1,7 @@
 #pragma once
 
 #include "common/sys/finding.hpp"
+#include "common/sys/mount_table.hpp"
 #include "daemon/plan/jail_spec.hpp"
 
 #include <map>
@@ -80,13 +81,6 @@ struct DirectoryEntry {
     bool operator==(const DirectoryEntry&) const = default;
 };
 
-struct HostMount {
-    HostPath path;
-    std::string type;
-    std::string options;
-    bool operator==(const HostMount&) const = default;
-};
-
 /// A project's git directories outside it, and the files by which git could be made to run something.
 struct Repository {
     std::vector<HostPath> outside;
@@ -137,7 +131,7 @@ public:
     /// These two give an errno, or 0 if the daemon could do that now.
     virtual int accessError(const HostPath& directory, Access access) = 0;
     virtual int listenError(std::uint16_t loopbackPort) = 0;
-    virtual std::vector<HostMount> mounts() = 0;
+    virtual std::vector<MountEntry> mounts() = 0;
 
     virtual Repository repository(const HostPath& project) = 0;
     /// Where its .git leads, if that looks like a git directory.

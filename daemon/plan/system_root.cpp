@@ -114,7 +114,7 @@ public:
         for (const char* place : ownPlaces) {
             hidden_.push_back(base_ / HostPath(place).relative_path());
         }
-        for (HostMount& mount : builder.files.mounts()) {
+        for (MountEntry& mount : builder.files.mounts()) {
             const bool unviewable =
                 std::ranges::any_of(unviewableTypes, [&](const char* type) { return mount.type.starts_with(type); });
             (unviewable && mount.path != base_ ? hidden_ : boundaries_).push_back(std::move(mount.path));

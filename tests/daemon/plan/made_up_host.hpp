@@ -40,7 +40,7 @@ public:
     std::string linkTarget(const HostPath& /*link*/) override { return {}; }
     int accessError(const HostPath& /*directory*/, Access /*access*/) override { return 0; }
     int listenError(std::uint16_t /*loopbackPort*/) override { return 0; }
-    std::vector<HostMount> mounts() override { return {{"/", "ext4"}}; }
+    std::vector<MountEntry> mounts() override { return {{"/", "ext4"}}; }
     Repository repository(const HostPath& /*project*/) override { return {}; }
     std::optional<GitDirectory> gitDirectory(const HostPath& /*workTree*/) override { return {}; }
     std::optional<GitSettings> gitSettings(const std::string& /*config*/, const HostPath& /*home*/,

@@ -3,6 +3,7 @@
 #include "common/sys/process.hpp"
 #include "tests/e2e/run/runs.hpp"
 #include <algorithm>
+#include <thread>
 
 namespace sandboxd::test {
 namespace {
@@ -143,6 +144,21 @@ TEST_CASE("a .env that was created or replaced since a sandbox was prepared stay
     CHECK(readAfter("mv .env away && mv away .env") == "end\n");
     CHECK(readAfter("ln .env same && rm .env && mv same .env") == "end\n");
     CHECK(readAfter("true", under(daemon, "filesystem: {hide: []}")) == "key\nend\n");
+}
+
+TEST_CASE("a .env that is unlinked at any moment while a sandbox is being prepared stays hidden") {
+    const Daemon daemon;
+    const HostPath secret = daemon.project().write(".env", "key");
+    const HostPath same = daemon.project() / "same";
+    for (int round = 0; round < 60; ++round) {
+        CHECK(runScript(daemon, "cat .env; echo end").out == "end\n");
+        // The next sandbox is being made now. Each round meets it at a later step.
+        std::this_thread::sleep_for(std::chrono::microseconds(200 * round));
+        std::filesystem::create_hard_link(secret, same);
+        std::filesystem::remove(secret);
+        std::this_thread::sleep_for(std::chrono::milliseconds(30));
+        std::filesystem::rename(same, secret);
+    }
 }
 
 TEST_CASE("a prepared overlay shows the host as it is now, and nothing of the run before") {

@@ -292,7 +292,7 @@ TEST_CASE("a stored service of format 1 comes back, and one of a later format is
     subject.restart();
     CHECK(subject.info("policy") == "key-custody");
     CHECK(subject.call("/variable/SIGNING_KEY") == "stored");
-    CHECK_THAT(daemon.log(), has("later.json is of a format that this release does not know"));
+    CHECK_THAT(daemon.log(), has("later.json is left out: it is of a format that this release does not know"));
     CHECK(readFile(daemon.stateDirectory() / "services/later.json") == later);
 }
 
