@@ -46,7 +46,6 @@ public:
         void publish();
         /// Takes the entry off the list when the claim goes.
         void erase() { erased_ = true; }
-        [[nodiscard]] bool isErased() const { return erased_; }
         /// Throws if `id` is taken.
         void rename(const std::string& id);
 

@@ -218,8 +218,18 @@ GitSummary mergeUnit(const HostPath& stateDirectory, const GitUnit& unit, bool i
     return summary;
 }
 
-/// Throws what stands in the way.
-void mergeUndo(const HostPath& stateDirectory, const HostPath& undoFile, bool forReal) {
+} // namespace
+
+GitSummary examineGit(const HostPath& stateDirectory, const GitUnit& unit, const std::stop_token& stop) {
+    return mergeUnit(stateDirectory, unit, false, std::nullopt, stop);
+}
+
+GitSummary applyGit(const HostPath& stateDirectory, const GitUnit& unit, bool includeFlagged, const HostPath& undoFile,
+                    const std::stop_token& stop) {
+    return mergeUnit(stateDirectory, unit, includeFlagged, undoFile, stop);
+}
+
+void undoGit(const HostPath& stateDirectory, const HostPath& undoFile) {
     if (!nodeIn(AT_FDCWD, undoFile)) {
         return;
     }
@@ -232,35 +242,11 @@ void mergeUndo(const HostPath& stateDirectory, const HostPath& undoFile, bool fo
         if (summary.conflict) {
             throw Error(*summary.conflict);
         }
-        if (!forReal || summary.empty || attempt.commit(std::nullopt)) {
+        if (summary.empty || attempt.commit(std::nullopt)) {
             return;
         }
     }
     throw Error("git keeps changing " + printable(directory.native()), "try again when it has finished");
-}
-
-} // namespace
-
-GitSummary examineGit(const HostPath& stateDirectory, const GitUnit& unit, const std::stop_token& stop) {
-    return mergeUnit(stateDirectory, unit, false, std::nullopt, stop);
-}
-
-GitSummary applyGit(const HostPath& stateDirectory, const GitUnit& unit, bool includeFlagged, const HostPath& undoFile,
-                    const std::stop_token& stop) {
-    return mergeUnit(stateDirectory, unit, includeFlagged, undoFile, stop);
-}
-
-std::optional<std::string> obstacleToGitUndo(const HostPath& stateDirectory, const HostPath& undoFile) {
-    try {
-        mergeUndo(stateDirectory, undoFile, false);
-        return std::nullopt;
-    } catch (const Error& error) {
-        return error.what();
-    }
-}
-
-void undoGit(const HostPath& stateDirectory, const HostPath& undoFile) {
-    mergeUndo(stateDirectory, undoFile, true);
 }
 
 std::vector<std::string> recoverGitDirectories(const HostPath& stateDirectory) {

@@ -32,10 +32,8 @@ GitSummary examineGit(const HostPath& stateDirectory, const GitUnit& unit, const
 GitSummary applyGit(const HostPath& stateDirectory, const GitUnit& unit, bool includeFlagged, const HostPath& undoFile,
                     const std::stop_token& stop = {});
 
-/// Why `undoGit` would refuse: a ref or an entry of the index was changed since.
-std::optional<std::string> obstacleToGitUndo(const HostPath& stateDirectory, const HostPath& undoFile);
-/// Puts the refs and the index back, all or none, and leaves the objects. Throws if it refuses. With no such file, or
-/// for the second time, it does nothing.
+/// Puts the refs and the index back, all or none, and leaves the objects. Throws if a ref or an entry of the
+/// index was changed since. With no such file, or for the second time, it does nothing.
 void undoGit(const HostPath& stateDirectory, const HostPath& undoFile);
 
 /// At start-up, before any of the above and before any run. Completes each apply or undo that a crash cut short after

@@ -245,13 +245,11 @@ TEST_CASE_METHOD(ForkedRepository, "undo refuses what was moved since, and not w
     SECTION("moved") {
         onHost(GENERATE("c b later", "git branch -f new HEAD~", "echo x > a; git add a", "git checkout -q new"));
         const auto moved = bytes();
-        CHECK_THAT(files::obstacleToGitUndo(state, undoFile).value_or(""), has("since the apply"));
-        CHECK_THROWS(undo());
+        CHECK_THROWS_WITH(undo(), has("since the apply"));
         CHECK(bytes() == moved);
     }
     SECTION("tidied") {
         onHost("git status; git reflog expire --expire=now --all; git gc -q --prune=now");
-        CHECK_FALSE(files::obstacleToGitUndo(state, undoFile));
         undo();
         CHECK(meaning(host) == before);
         CHECK(onHost("git show gone:b") == "precious\n");
