@@ -2,6 +2,7 @@
 
 #include "client/commands/calls.hpp"
 #include "client/commands/logs.hpp"
+#include "client/commands/run.hpp"
 #include "client/commands/run_options.hpp"
 #include "client/commands/sandbox_tables.hpp"
 #include "client/commands/table.hpp"
@@ -21,9 +22,7 @@ int createSandbox(const Arguments& arguments) {
     rpc::RunRequest request = runRequestFrom(arguments);
     request.name = arguments.required("NAME");
     report(arguments, rpc::sandboxCreate, request, [&](const rpc::SandboxResult& made) {
-        if (!arguments.has("quiet")) {
-            std::ranges::for_each(made.notices, say);
-        }
+        sayNotices(made.notices, arguments);
         printLine(fmt::format("created {} under {}", made.sandbox.name, made.sandbox.policy));
     });
     return 0;

@@ -37,6 +37,10 @@ struct Change {
 
     [[nodiscard]] bool isPending() const { return state == ChangeState::Pending; }
     [[nodiscard]] bool isRename() const { return !movedTo.empty() && !after; }
+    /// Neither side is anything but a directory.
+    [[nodiscard]] bool isOfDirectory() const {
+        return (!before || isA(before, FileKind::Directory)) && (!after || isA(after, FileKind::Directory));
+    }
 };
 
 inline bool makesDirectory(const std::optional<Node>& from, const std::optional<Node>& to) {

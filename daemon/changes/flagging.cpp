@@ -27,8 +27,7 @@ public:
         : host_(host), sensitive_(sensitive), configured_(pathsObeyedByGit(host)) {}
 
     std::optional<std::string> reasonFor(const Change& change) {
-        const auto isDirectoryOrNone = [](const auto& node) { return !node || node->kind == FileKind::Directory; };
-        const bool isDirectory = isDirectoryOrNone(change.before) && isDirectoryOrNone(change.after);
+        const bool isDirectory = change.isOfDirectory();
         const auto gitDirectory = gitDirectoryAbove(change.path);
         if (gitDirectory ? !addsPlainData(change, *gitDirectory, isDirectory) : isInGitDirectory(change.path)) {
             return std::string(obeyedByGit);

@@ -73,8 +73,7 @@ void assignUnits(PendingSet& pending, ScannedOverlay& scanned, const OverlayScan
          captureGit(scan.spec.host, *scan.layer.git, pending.set.header.workspace.gitSince, scanned.written)) {
         std::set<std::string_view> needed; // directories that an ordinary change lies in
         for (Change& change : std::views::reverse(scanned.changes)) {
-            const auto isDirectoryOrNone = [](const auto& node) { return !node || node->kind == FileKind::Directory; };
-            const bool directory = !change.same && isDirectoryOrNone(change.before) && isDirectoryOrNone(change.after);
+            const bool directory = !change.same && change.isOfDirectory();
             if (change.unit || !isAtOrBelow(change.path, capture.directory)) {
                 continue;
             }

@@ -5,9 +5,8 @@
 namespace sandboxd::jail {
 
 bool isInSystemDirectory(std::string_view path) {
-    return std::ranges::any_of(systemDirectories, [path](std::string_view directory) {
-        return path.starts_with(directory) && (path.size() == directory.size() || path[directory.size()] == '/');
-    });
+    return std::ranges::any_of(systemDirectories,
+                               [path](std::string_view directory) { return isWithin(path, directory); });
 }
 
 bool isSystemEntry(const RootEntry& entry) {
