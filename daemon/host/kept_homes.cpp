@@ -14,6 +14,17 @@
 
 namespace sandboxd {
 
+Fd holdKeptHome(const HostPath& home) {
+    ensureOwnDirectory(home.parent_path());
+    ensureOwnDirectory(home);
+    Fd held = openFile(home, O_RDONLY | O_DIRECTORY);
+    checked(::flock(held.get(), LOCK_SH), "lock", home.native());
+    if (::mkdirat(held.get(), "files", 0700) < 0 && errno != EEXIST) {
+        throwErrno("create", (home / "files").native());
+    }
+    return held;
+}
+
 std::vector<KeptHome> listKeptHomes(const HostPath& stateDirectory, const std::optional<std::string>& only) {
     std::vector<KeptHome> homes;
     for (const std::string& name : files::namesIn(stateDirectory / keptHomesFolder)) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "common/sys/fd.hpp"
 #include "common/sys/path.hpp"
 
 #include <cstdint>
@@ -17,6 +18,9 @@ struct KeptHome {
     std::uint64_t bytes = 0;
     bool inUse = false;
 };
+
+/// Makes a kept home if need be. It cannot be removed while the descriptor is open.
+Fd holdKeptHome(const HostPath& home);
 
 std::vector<KeptHome> listKeptHomes(const HostPath& stateDirectory, const std::optional<std::string>& only);
 

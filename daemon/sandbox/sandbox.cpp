@@ -3,6 +3,7 @@
 #include "common/sys/error.hpp"
 #include "daemon/artifacts/artifacts.hpp"
 #include "daemon/egress/transparent_network.hpp"
+#include "daemon/host/kept_homes.hpp"
 #include "daemon/launch/pool.hpp"
 #include "daemon/loop/workers.hpp"
 #include "daemon/overlay/directory_rename.hpp"

@@ -1,12 +1,8 @@
 #include "daemon/sandbox/workspace_setup.hpp"
 
-#include "common/sys/error.hpp"
-#include "common/sys/file.hpp"
 #include "daemon/changes/change_store.hpp"
 
 #include <algorithm>
-#include <fcntl.h>
-#include <sys/file.h>
 
 namespace sandboxd {
 
@@ -80,17 +76,6 @@ WorkspaceMount prepareSpareMount(const HostPath& stateDirectory, const Plan& pla
         }
     }
     return {.spare = std::move(spare)};
-}
-
-Fd holdKeptHome(const HostPath& home) {
-    ensureOwnDirectory(home.parent_path());
-    ensureOwnDirectory(home);
-    Fd held = openFile(home, O_RDONLY | O_DIRECTORY);
-    checked(::flock(held.get(), LOCK_SH), "lock", home.native());
-    if (::mkdirat(held.get(), "files", 0700) < 0 && errno != EEXIST) {
-        throwErrno("create", (home / "files").native());
-    }
-    return held;
 }
 
 } // namespace sandboxd

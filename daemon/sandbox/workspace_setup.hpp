@@ -29,7 +29,4 @@ WorkspaceMount prepareMount(std::shared_ptr<files::Workspace> workspace, const P
 /// The same for a run that is still to come.
 WorkspaceMount prepareSpareMount(const HostPath& stateDirectory, const Plan& plan, JailSpec& spec);
 
-/// Makes a kept home if need be. It cannot be removed while the descriptor is open.
-Fd holdKeptHome(const HostPath& home);
-
 } // namespace sandboxd
