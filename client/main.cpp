@@ -1,5 +1,5 @@
 #include "client/cli/parser.hpp"
-#include "client/commands/table.hpp"
+#include "client/commands/command_table.hpp"
 #include "client/output/console.hpp"
 
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 #include "client/commands/apparmor.hpp"
 
-#include "client/commands/table.hpp"
+#include "client/commands/command_table.hpp"
 #include "client/output/console.hpp"
 #include "common/sys/apparmor.hpp"
 #include "common/sys/error.hpp"

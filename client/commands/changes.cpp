@@ -1,6 +1,6 @@
 #include "client/commands/calls.hpp"
+#include "client/commands/command_table.hpp"
 #include "client/commands/sandbox_tables.hpp"
-#include "client/commands/table.hpp"
 #include "client/review/changes_calls.hpp"
 #include "client/review/diff_view.hpp"
 #include "client/review/outcomes.hpp"

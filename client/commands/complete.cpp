@@ -1,7 +1,7 @@
 #include "client/agent/profile.hpp"
 #include "client/cli/completion.hpp"
 #include "client/commands/calls.hpp"
-#include "client/commands/table.hpp"
+#include "client/commands/command_table.hpp"
 #include "client/connection/autostart.hpp"
 #include "common/policy/catalog.hpp"
 #include "common/rpc/egress_methods.hpp"

@@ -1,5 +1,5 @@
 #include "client/commands/calls.hpp"
-#include "client/commands/table.hpp"
+#include "client/commands/command_table.hpp"
 #include "common/rpc/sandbox_methods.hpp"
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "client/commands/apparmor.hpp"
 #include "client/commands/calls.hpp"
-#include "client/commands/table.hpp"
+#include "client/commands/command_table.hpp"
 #include "client/output/remedies.hpp"
 #include "client/output/table.hpp"
 #include "client/review/question.hpp"

@@ -1,6 +1,6 @@
 #include "client/commands/calls.hpp"
+#include "client/commands/command_table.hpp"
 #include "client/commands/egress_log.hpp"
-#include "client/commands/table.hpp"
 #include "client/output/table.hpp"
 #include "client/streams/egress_prompt.hpp"
 #include "client/streams/signals.hpp"

@@ -1,7 +1,7 @@
 #include "client/commands/calls.hpp"
+#include "client/commands/command_table.hpp"
 #include "client/commands/evidence_verify.hpp"
 #include "client/commands/record_view.hpp"
-#include "client/commands/table.hpp"
 #include "client/output/wording.hpp"
 #include "common/evidence/record_json.hpp"
 #include "common/evidence/seal.hpp"

@@ -1,5 +1,5 @@
 #include "client/commands/calls.hpp"
-#include "client/commands/table.hpp"
+#include "client/commands/command_table.hpp"
 
 namespace sandboxd::client {
 namespace {

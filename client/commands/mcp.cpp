@@ -1,6 +1,6 @@
 #include "client/commands/caller.hpp"
+#include "client/commands/command_table.hpp"
 #include "client/commands/run_options.hpp"
-#include "client/commands/table.hpp"
 #include "client/mcp/server.hpp"
 
 namespace sandboxd::client {

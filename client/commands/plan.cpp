@@ -1,9 +1,9 @@
 #include "client/commands/plan.hpp"
 
 #include "client/commands/calls.hpp"
+#include "client/commands/command_table.hpp"
 #include "client/commands/evidence_file.hpp"
 #include "client/commands/run_options.hpp"
-#include "client/commands/table.hpp"
 #include "client/output/remedies.hpp"
 #include "client/output/table.hpp"
 #include "common/text/text.hpp"

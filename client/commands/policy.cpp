@@ -1,7 +1,7 @@
 #include "client/commands/calls.hpp"
+#include "client/commands/command_table.hpp"
 #include "client/commands/run.hpp"
 #include "client/commands/run_options.hpp"
-#include "client/commands/table.hpp"
 #include "client/commands/validation.hpp"
 #include "client/output/table.hpp"
 #include "client/output/wording.hpp"

@@ -1,9 +1,9 @@
 #include "client/commands/run.hpp"
 
 #include "client/commands/calls.hpp"
+#include "client/commands/command_table.hpp"
 #include "client/commands/evidence_file.hpp"
 #include "client/commands/run_options.hpp"
-#include "client/commands/table.hpp"
 #include "client/output/json_with_files.hpp"
 #include "client/streams/attachment.hpp"
 #include "client/streams/question_terminal.hpp"

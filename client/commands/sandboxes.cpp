@@ -1,11 +1,11 @@
 // The commands for named sandboxes, but for `exec` and `cp`.
 
 #include "client/commands/calls.hpp"
+#include "client/commands/command_table.hpp"
 #include "client/commands/logs.hpp"
 #include "client/commands/run.hpp"
 #include "client/commands/run_options.hpp"
 #include "client/commands/sandbox_tables.hpp"
-#include "client/commands/table.hpp"
 #include "common/rpc/sandbox_methods.hpp"
 
 #include <algorithm>

@@ -1,8 +1,8 @@
 #include "client/commands/calls.hpp"
+#include "client/commands/command_table.hpp"
 #include "client/commands/logs.hpp"
 #include "client/commands/run_options.hpp"
 #include "client/commands/sandbox_tables.hpp"
-#include "client/commands/table.hpp"
 #include "common/sys/file.hpp"
 
 #include <algorithm>

@@ -1,5 +1,5 @@
 #include "client/cli/manual.hpp"
-#include "client/commands/table.hpp"
+#include "client/commands/command_table.hpp"
 #include "client/output/console.hpp"
 #include "common/sys/file.hpp"
 

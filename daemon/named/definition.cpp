@@ -13,7 +13,7 @@
 namespace sandboxd {
 namespace {
 
-std::string variableOf(const std::string& entry) {
+std::string nameInEntry(const std::string& entry) {
     return entry.substr(0, entry.find('='));
 }
 
@@ -79,7 +79,7 @@ SandboxDefinition defineSandbox(const PlannedJob& first) {
     request.caller.project = first.plan.project;
     const Variables inherited = std::exchange(request.callerEnvironment, {});
     for (const std::string& asked : std::exchange(request.environment, {})) {
-        const std::string name = variableOf(asked);
+        const std::string name = nameInEntry(asked);
         const auto found = inherited.find(asked);
         const std::string entry = found == inherited.end() ? asked : name + '=' + found->second;
         if (std::ranges::count(first.plan.process.environment, entry) == 0) {
@@ -132,7 +132,7 @@ Job jobOf(const SandboxDefinition& definition, const CommandRequest& command) {
                         definition.policyFiles};
     Variables given = command.callerEnvironment;
     for (const std::string& entry : command.environment) {
-        if (const std::string name = variableOf(entry); name != entry) {
+        if (const std::string name = nameInEntry(entry); name != entry) {
             given[name] = entry.substr(name.size() + 1);
         }
     }
@@ -152,7 +152,7 @@ Job jobOf(const SandboxDefinition& definition, const CommandRequest& command) {
                                 (user_paths::secrets() / names.front()).native()));
     }
     for (const std::string& name : definition.secrets) {
-        if (std::ranges::count(command.environment, name, variableOf) == 0) {
+        if (std::ranges::count(command.environment, name, nameInEntry) == 0) {
             loaded.warnings.push_back(fmt::format("sandbox {} starts again with {} from {}", definition.name, name,
                                                   given.contains(name) ? "your environment" : "the secrets folder"));
         }

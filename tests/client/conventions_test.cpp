@@ -1,5 +1,5 @@
 #include "client/cli/parser.hpp"
-#include "client/commands/table.hpp"
+#include "client/commands/command_table.hpp"
 #include "common/policy/catalog.hpp"
 #include "common/sys/file.hpp"
 #include "common/sys/installation.hpp"

@@ -1,4 +1,4 @@
-#include "client/commands/table.hpp"
+#include "client/commands/command_table.hpp"
 
 namespace sandboxd::client {
 
