@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(sandboxd VERSION 0.1.0 LANGUAGES CXX
+project(sandboxd VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "Runs unread code under a short policy, and proves what was enforced")
 
 option(SANDBOXD_TESTS "Build the tests" ON)

@@ -61,7 +61,8 @@ FinishedRun runToEnd(Connection& daemon, std::string_view method, const Json& pa
                         {destinations, started.terminal || arguments.has("tty"), detachKey,
                          fromJson<std::vector<rpc::PipeRequest>>(params.value("pipes", Json::array()))});
         if (ending.detached) {
-            sayNotices({fmt::format("detached; it goes on. Return with: sandboxctl attach {}", started.runId)},
+            sayNotices({fmt::format("detached; the command is still running. Return with: sandboxctl attach {}",
+                                    started.runId)},
                        arguments);
             return {.json = {{"runId", started.runId}, {"detached", true}}};
         }

@@ -36,7 +36,7 @@ std::string stillPending(std::uint64_t remaining) {
 void showOutcome(const rpc::ChangesApplied& result) {
     printLeftOut(result.held);
     printLeftOut(result.refused);
-    printLine(fmt::format("Applied {} of run {}{}.", counted(result.applied, "change"), result.runId,
+    printLine(fmt::format("Applied {} from {}{}.", counted(result.applied, "change"), result.runId,
                           stillPending(result.remaining)));
     std::ranges::for_each(result.notices, say);
     if (!result.held.empty()) {
@@ -58,15 +58,15 @@ void showOutcome(const rpc::ChangesApplied& result) {
 }
 
 void showOutcome(const rpc::ChangesDiscarded& result) {
-    printLine(fmt::format("Discarded {} of {}{}.", counted(result.files, "change"),
-                          result.runId.empty() ? counted(result.runs, "run") : "run " + result.runId,
+    printLine(fmt::format("Discarded {} from {}{}.", counted(result.files, "change"),
+                          result.runId.empty() ? counted(result.runs, "run") : result.runId,
                           stillPending(result.remaining)));
     std::ranges::for_each(result.notices, say);
 }
 
 void showOutcome(const rpc::ChangesUndone& result) {
     printLeftOut(result.refused);
-    printLine(fmt::format("Undid {} of run {}; {} now pending.", counted(result.undone, "change"), result.runId,
+    printLine(fmt::format("Undid {} from {}; {} now pending.", counted(result.undone, "change"), result.runId,
                           result.remaining));
     std::ranges::for_each(result.notices, say);
     if (!result.refused.empty()) {

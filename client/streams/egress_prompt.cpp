@@ -91,7 +91,7 @@ void EgressPrompt::update(std::vector<rpc::Question> questions) {
     std::erase_if(answered_, [&](const rpc::Question& question) { return !holdsQuestion(waiting_, question); });
     dropAnswered();
     if (shown_ && !isAmongQuestions(shown_->question, waiting_)) {
-        close("it no longer waits");
+        close("this question is closed");
     }
 }
 

@@ -2,6 +2,13 @@ install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION share/doc/sandboxd RENAM
 install(FILES ${PROJECT_SOURCE_DIR}/README.md DESTINATION share/doc/sandboxd)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/examples DESTINATION share/doc/sandboxd
         PATTERN __pycache__ EXCLUDE)
+# The manual links to these.
+install(FILES ${PROJECT_SOURCE_DIR}/LICENSE DESTINATION share/doc/sandboxd)
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/doc/sandboxd)
+foreach(folder IN ITEMS agents policies schemas toolchains)
+    file(CREATE_LINK ../../sandboxd/${folder} ${PROJECT_BINARY_DIR}/share/doc/sandboxd/${folder} SYMBOLIC)
+    install(FILES ${PROJECT_BINARY_DIR}/share/doc/sandboxd/${folder} DESTINATION share/doc/sandboxd)
+endforeach()
 # As a source tree for pip, since each Python and each virtual environment has a place of its own for it.
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/client/python DESTINATION share/sandboxd PATTERN __pycache__ EXCLUDE)
 

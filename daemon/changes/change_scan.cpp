@@ -20,11 +20,24 @@
 namespace sandboxd::files {
 namespace {
 
+/// The hidden paths, but for those where the workload had written before they became hidden, as when the user later
+/// makes a .env of their own. That work stays pending.
+std::vector<std::string> pathsToSkip(const OverlayScan& scan) {
+    std::vector<std::string> skipped = scan.spec.hidden;
+    for (const Change& change : scan.earlier.changes) {
+        if (change.overlay == scan.number && change.isPending() && change.after) {
+            std::erase_if(skipped, [&](const std::string& hidden) { return isAtOrBelow(change.path, hidden); });
+        }
+    }
+    return skipped;
+}
+
 class ChangeScan {
 public:
     explicit ChangeScan(const OverlayScan& scan)
         : scan_(scan),
           layer_(scan.layer),
+          skipped_(pathsToSkip(scan)),
           host_(openWithoutLinks(scan.spec.host, O_PATH | O_DIRECTORY), Owner::Host),
           history_(host_.root(), layer_.listing.get(), scan.since),
           written_(listWhole(layer_.files.get(), {.owner = scan.owner})) {}
@@ -49,7 +62,7 @@ public:
 
 private:
     Tree listWhole(int root, ListOptions options) {
-        options.unentered = scan_.spec.hidden;
+        options.unentered = skipped_;
         options.progress = &scan_.progress;
         Tree tree = listTree(root, options);
         if (tree.cut || result_.changes.size() > maxTreeEntries) {
@@ -70,8 +83,7 @@ private:
 
     void consider(const std::string& path, std::optional<Node> after) {
         const auto* pair = baselineOf(path);
-        if (isAtOrBelowAny(path, scan_.spec.hidden) ||
-            (pair != nullptr && pair->copy && isUntouched(pair->copy, after))) {
+        if (isAtOrBelowAny(path, skipped_) || (pair != nullptr && pair->copy && isUntouched(pair->copy, after))) {
             return;
         }
         try {
@@ -148,7 +160,7 @@ private:
 
     void record(Change change) {
         const auto isHeld = [&](const auto& hidden) { return isAtOrBelow(hidden, change.path); };
-        if (std::ranges::any_of(scan_.spec.hidden, isHeld) && !isA(change.after, FileKind::Directory)) {
+        if (std::ranges::any_of(skipped_, isHeld) && !isA(change.after, FileKind::Directory)) {
             scan_.notices.add(change.path, "stays as it is, since it holds a hidden path");
             return;
         }
@@ -243,6 +255,7 @@ private:
 
     const OverlayScan& scan_;
     const OverlayLayer& layer_;
+    std::vector<std::string> skipped_;
     ScannedOverlay result_;
     std::set<std::string, std::less<>> replaced_;
     DirectoryCursor host_;

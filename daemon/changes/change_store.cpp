@@ -221,7 +221,8 @@ void ChangeStore::requireNewest(const std::string& newestId) const {
     }
     const auto list = pending();
     if (list.empty()) {
-        throw Error("no run has pending changes", "a run leaves some when it writes to an --overlay");
+        throw Error("no run has pending changes",
+                    "only a run that changes files under an overlay leaves some, as with -p dev");
     }
     throw Error(fmt::format("the last run, {}, has no pending changes", newestId),
                 "the newest that has some is " + list.back().id);

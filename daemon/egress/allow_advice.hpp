@@ -9,8 +9,8 @@ namespace sandboxd::net {
 /// What to do with the policy line `allowWith`. It ends in three lines that are a policy by themselves, unless
 /// `policyId` is that of a file outside the catalog, which `extends` cannot name.
 inline std::string allowAdvice(std::string_view policyId, std::string_view allowWith) {
-    return fmt::format("If the policy is a file of your own, merge the last line into it. If not, save all three as a "
-                       "file, and name that with -p:\n\nid: my-{0}\nextends: {0}\n{1}",
+    return fmt::format("Save these lines as a file and pass it with -p, or merge the last line into your own "
+                       "policy:\n\nid: my-{0}\nextends: {0}\n{1}",
                        policyId, allowWith);
 }
 

@@ -27,7 +27,7 @@ constexpr auto flaggedNames = std::to_array<FlaggedName>({
     {".githooks", obeyedByGit},
     {".husky", obeyedByGit},
     {".pre-commit-config.yaml", obeyedByGit},
-    {"hgrc", "Mercurial obeys it"},
+    {"hgrc", "Mercurial would read settings from it"},
     {".sandboxd-rename-*", "a rename of a directory was cut short; this holds that directory's files"},
 
     // https://lefthook.dev/configuration
@@ -66,7 +66,11 @@ constexpr auto flaggedNames = std::to_array<FlaggedName>({
     {".nvim.lua", byEditor},
     {".dir-locals.el", byEditor},
     {".claude", byEditor},
+    {".codex", byEditor},
     {".cursor", byEditor},
+    {".gemini", byEditor},
+    {".opencode", byEditor},
+    {"opencode.json?(c)", byEditor},
     {".mcp.json", byEditor},
 });
 

@@ -9,7 +9,7 @@
 // may not tell cases apart.
 namespace sandboxd::files {
 
-inline constexpr std::string_view obeyedByGit = "git runs or obeys it";
+inline constexpr std::string_view obeyedByGit = "git would run it, or read settings from it";
 inline constexpr std::string_view protectedByPolicy = "the policy protects it";
 
 /// Why a file or link at the relative `path` is flagged, by its name alone. All that lies in a `.git` is. `sensitive`

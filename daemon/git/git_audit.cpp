@@ -418,8 +418,14 @@ std::vector<std::string> resumeGitAudits(const HostPath& stateDirectory) {
         try {
             // One with an extension was never finished, so no run followed it.
             auto note = file.has_extension() ? AuditNote() : AuditNote::load(file);
-            const auto found =
-                std::filesystem::exists(note.project) ? AuditPass(note).run() : std::vector<std::string>();
+            std::vector<std::string> found;
+            if (std::filesystem::exists(note.project)) {
+                found = AuditPass(note).run();
+            } else if (!note.project.empty()) {
+                found.push_back(fmt::format("{} was missing after a crash, so what a run wrote to its git directories "
+                                            "was not checked; read their config and hooks before you run git there",
+                                            printable(note.project.native())));
+            }
             lines.insert(lines.end(), found.begin(), found.end());
             if (!found.empty()) {
                 ensureOwnDirectory(untoldFindings(stateDirectory));

@@ -172,6 +172,12 @@ Task<SandboxResult> SandboxRegistry::create(RunRequest request) {
     co_return SandboxResult{find(name)->info(), sandbox->recorder().openingNotices()};
 }
 
+Task<> SandboxRegistry::redefine(NamedSandbox& named, const SandboxDefinition& definition) {
+    auto store = [&] { store_.replace(definition); };
+    co_await context_.workers.run(store);
+    named.define(definition);
+}
+
 Task<SandboxResult> SandboxRegistry::define(RunRequest request) {
     if (!request.command.empty() || !knows(request.name.value_or(""))) {
         co_return co_await create(std::move(request));
@@ -193,11 +199,20 @@ Task<SandboxResult> SandboxRegistry::define(RunRequest request) {
     if (named->commands().empty() || !grantsTheSame(named->definition(), next)) {
         requireNoCommand(*named, "; until then it keeps the options that it was started with");
         result.notices = co_await named->stop("stopped to be started anew", leavingGrace);
-        const std::shared_ptr<Sandbox> sandbox = co_await named->start(alreadyPlanned(std::move(planned)));
-        std::ranges::copy(sandbox->recorder().openingNotices(), std::back_inserter(result.notices));
-        named->define(next);
-        auto store = [&] { store_.replace(next); };
-        co_await context_.workers.run(store);
+        // Stored first, so that a restart of the daemon cannot bring the old policy back.
+        const SandboxDefinition previous = named->definition();
+        co_await redefine(*named, next);
+        std::exception_ptr failure;
+        try {
+            const std::shared_ptr<Sandbox> sandbox = co_await named->start(alreadyPlanned(std::move(planned)));
+            std::ranges::copy(sandbox->recorder().openingNotices(), std::back_inserter(result.notices));
+        } catch (const Error&) {
+            failure = std::current_exception();
+        }
+        if (failure) {
+            co_await redefine(*named, previous);
+            std::rethrow_exception(failure);
+        }
     }
     result.sandbox = named->info();
     co_return result;

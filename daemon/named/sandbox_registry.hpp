@@ -47,6 +47,7 @@ public:
     Task<> stopAll();
 
 private:
+    Task<> redefine(NamedSandbox& named, const SandboxDefinition& definition);
     std::shared_ptr<NamedSandbox> add(SandboxDefinition definition);
     void forget(NamedSandbox& named);
     Task<std::shared_ptr<Sandbox>> createAndStart(RunRequest request);

@@ -100,6 +100,20 @@ void requireRuntime(const PlanBuilder& builder) {
     }
 }
 
+/// A policy that sets a limit and does not require it runs with no warning, but its plan and its record say so.
+void noteOptionalLimits(const PlanBuilder& builder) {
+    std::vector<std::string> names;
+    for (const Control control : {Control::Processes, Control::Memory, Control::Cpu}) {
+        if (const ControlFate& fate = builder.plan.fate(control); !fate.required && !fate.effective) {
+            names.push_back(nameOf(control));
+        }
+    }
+    if (!names.empty()) {
+        builder.caveat(fmt::format("these limits are not enforced here, and the policy does not require them: {}",
+                                   fmt::join(names, ", ")));
+    }
+}
+
 void judgeMissingControls(const PlanBuilder& builder) {
     const std::vector<Control> missing = builder.plan.missingControls();
     if (missing.empty()) {
@@ -108,8 +122,9 @@ void judgeMissingControls(const PlanBuilder& builder) {
     std::vector<std::string> names;
     std::ranges::transform(missing, std::back_inserter(names), nameOf<Control>);
     if (builder.policy.enforcement.mode == Enforcement::BestEffort) {
-        builder.notice(fmt::format("running without {}, which cannot be enforced here; see: sandboxctl doctor",
-                                   fmt::join(names, ", ")));
+        builder.notice(
+            fmt::format("running without these controls, which this host cannot enforce: {}; see: sandboxctl doctor",
+                        fmt::join(names, ", ")));
         return;
     }
     const ControlFate& first = builder.plan.fate(missing.front());
@@ -154,6 +169,7 @@ Plan makePlan(const Job& job, const HostAbilities& abilities, const OwnPaths& ow
         planGitSettings(builder);
         planProcess(builder);
         planTrust(builder);
+        noteOptionalLimits(builder);
         judgeMissingControls(builder);
         checkFeasibility(builder);
     } catch (const Error& error) {

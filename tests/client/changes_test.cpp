@@ -215,7 +215,7 @@ TEST_CASE_METHOD(WithChanges, "undo names what it left applied, and exits 1") {
                            {"remaining", 2},
                            {"refused", {addedFile("a", {{"conflict", "it was edited since"}})}}});
     CHECK(client.wait() == 1);
-    CHECK_THAT(client.out(), has("conflict: it was edited since") && has("Undid 2 changes of run r1; 2 now pending."));
+    CHECK_THAT(client.out(), has("conflict: it was edited since") && has("Undid 2 changes from r1; 2 now pending."));
 }
 
 TEST_CASE_METHOD(WithChanges, "status shows the bounds of pending changes and of undo") {

@@ -13,6 +13,6 @@ from ._results import Change, FileInfo, Output, Result
 from ._sandbox import AsyncSandbox
 from ._stream import AsyncStream
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["AsyncSandbox", "AsyncStream", "CallFailed", "Change", "CommandFailed", "DaemonUnavailable", "Error",
            "FileInfo", "NotApplied", "Output", "Result", "Sandbox", "Stream"]

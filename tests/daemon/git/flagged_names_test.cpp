@@ -20,6 +20,14 @@ TEST_CASE("each name under which lefthook and mise look for settings is flagged"
     }
 }
 
+TEST_CASE("the project settings of each agent that has a profile are flagged") {
+    for (const char* path : {".claude/settings.json", ".codex/config.toml", "web/.gemini/settings.json",
+                             ".opencode/plugin/a.ts", "opencode.json", "opencode.jsonc"}) {
+        CAPTURE(path);
+        CHECK(files::reasonToFlag(path));
+    }
+}
+
 TEST_CASE("names that only resemble flagged ones are not, unless a link would lead to one") {
     for (const char* path : {"", "docs/lefthook.md", "node_modules/lefthook/package.json", "promise.toml", "bin/mise",
                              "config.toml", ".config", ".gitignore", ".github/x"}) {

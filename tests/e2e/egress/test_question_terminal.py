@@ -142,7 +142,7 @@ class InTmux(Asking):
         self.run_script(f"curl -fsS {self.web.url}; curl -fsS http://other.test:{self.web.port}")
         self.see(PROMPT)
         self.ctl("egress", "allow", self.question()["runId"], "web.test")
-        self.see("it no longer waits")
+        self.see("this question is closed")
         self.see(f"other.test:{self.web.port}")
         self.tmux("send-keys", "-t", "main", "C-z")
         self.see("Stopped")

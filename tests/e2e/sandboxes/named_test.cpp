@@ -53,6 +53,23 @@ TEST_CASE_METHOD(WithProject, "a run on disk keeps its changes when the daemon i
     CHECK(host("cat file") == "one\ntwo\n");
 }
 
+TEST_CASE_METHOD(WithProject, "a .env that a sandbox wrote stays pending when the user makes one too") {
+    ok({"create", "work", "-p", "dev"});
+    in("echo theirs >.env");
+    ok({"stop", "work"});
+    host("echo mine >.env");
+    for (int start = 0; start < 2; ++start) {
+        CHECK_THAT(in("cat .env 2>&-; true"), !has("mine"));
+        ok({"stop", "work"});
+        CHECK_THAT(ok({"changes", "diff", "--patch", "work"}), has("+theirs"));
+    }
+    CHECK(daemon.ctl({"rm", "work"}).exitCode != 0);
+    daemon.ctl({"changes", "apply", "work"});
+    CHECK(host("cat .env") == "mine\n");
+    ok({"changes", "apply", "--overwrite", "--include-flagged", "work", ".env"});
+    CHECK(host("cat .env") == "theirs\n");
+}
+
 TEST_CASE_METHOD(WithProject, "a sandbox keeps the policy that it was created with") {
     policy("", "resources: {openFiles: 99}");
     create("work", {"--timeout", "1", "-C", "/tmp"});
