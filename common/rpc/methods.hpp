@@ -36,8 +36,7 @@ inline constexpr Method<PolicyLearnRequest, LearnedPolicy> policyLearn{
 inline constexpr Method<ServiceUpRequest, ServiceUpResult> serviceUp{
     "service.up", "Starts a service, and answers when it is healthy"};
 inline constexpr Method<ServiceDownRequest, ServiceList> serviceDown{"service.down", "Stops services"};
-inline constexpr Method<Id, ServiceUpResult> serviceRestart{"service.restart",
-                                                            "Stops a service and starts it again"};
+inline constexpr Method<Id, ServiceUpResult> serviceRestart{"service.restart", "Stops a service and starts it again"};
 inline constexpr Method<Nothing, ServiceList> serviceList{"service.list", "Every known service"};
 inline constexpr Method<ServiceLogsRequest, ServiceLog> serviceLogs{"service.logs", "A service's newest output"};
 inline constexpr Method<ServiceCallRequest, ServiceCallResult> serviceCall{"service.call",

@@ -192,9 +192,9 @@ Task<Finding> tryTransparentNetwork(const DaemonContext& context, CommandRegistr
         const auto canaries = co_await context.workers.run(setUp);
         Probe probe = unlistedPortProbe(*canaries);
         probe.prepare = probe.lift;
-        const Job job =
+        Job job =
             jobFor({.loaded = {.policy = {.id = "doctor", .enforcement = {.mode = Enforcement::BestEffort}}}}, probe);
-        const auto run = beginRun(context, commands, [job] { return job; }, {.ledgered = false});
+        const auto run = beginRun(context, commands, [job = std::move(job)] { return job; }, {.ledgered = false});
         co_await run->ended();
         const Attempt attempt = attemptOf(Control::Network, run->result());
         finding.works = attempt.reach == Reach::Succeeded;
