@@ -255,9 +255,10 @@ void syscallRules(const Value& at, SyscallPolicy& syscalls) {
             at["allow"].fault("profile custom passes only this list, and " + need, "add it");
         }
     }
-    if (syscalls.profile == SyscallProfile::None && !syscalls.allow.empty()) {
+    // unshare also asks for user namespaces, which a host may deny under any profile.
+    if (syscalls.profile == SyscallProfile::None &&
+        std::erase_if(syscalls.allow, [](const std::string& name) { return name != "unshare"; }) != 0) {
         at["allow"].warn("has no effect with profile none, which denies nothing", "remove it, or choose a profile");
-        syscalls.allow.clear();
     }
     for (const std::string& name : syscalls.deny) {
         if (std::erase(syscalls.allow, name) != 0) {

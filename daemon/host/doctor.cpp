@@ -34,6 +34,12 @@ DoctorResult examineHost(const HostAbilities& abilities, const OwnPaths& own) {
                                                         {Control::Processes, &abilities.processes},
                                                         {Control::Cpu, &abilities.cpu}};
     for (const ControlFate& fate : makePlan(Job(), abilities, own, files).controls) {
+        if (!result.ok) {
+            result.controls.push_back({.name = nameOf(fate.control),
+                                       .reason = "it needs the native runtime",
+                                       .remedy = abilities.native.remedy});
+            continue;
+        }
         // A plan names a controller with its policy's figure, and this is about no policy.
         const auto controller = controllers.find(fate.control);
         const auto& mechanism =

@@ -123,7 +123,7 @@ void judgeMissingControls(const PlanBuilder& builder) {
     std::ranges::transform(missing, std::back_inserter(names), nameOf<Control>);
     if (builder.policy.enforcement.mode == Enforcement::BestEffort) {
         builder.notice(
-            fmt::format("running without these controls, which this host cannot enforce: {}; see: sandboxctl doctor",
+            fmt::format("running without these controls, which cannot be enforced here: {}; see: sandboxctl doctor",
                         fmt::join(names, ", ")));
         return;
     }
