@@ -57,6 +57,9 @@ Forwarder::~Forwarder() = default;
 
 Task<> Forwarder::stop() {
     state_->tasks.cancel();
+    if (state_->listener) {
+        stopListening(state_->listener.get());
+    }
     state_->listener.close();
     co_await state_->tasks.join();
 }

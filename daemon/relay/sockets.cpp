@@ -95,6 +95,10 @@ Fd listenOnHostLoopback(std::uint16_t port) {
     return listenOnLoopback(tcpSocket(AF_INET), port);
 }
 
+void stopListening(int socket) {
+    ::shutdown(socket, SHUT_RDWR);
+}
+
 std::uint16_t localPort(int socket) {
     return ntohs(localAddress(socket).v4.sin_port); // both families keep it in the same place
 }

@@ -19,7 +19,9 @@ Task<Fd> hostSocket(int family);
 /// Makes an AF_INET socket listen on 127.0.0.1. A port in use is a SystemError with EADDRINUSE.
 Fd listenOnLoopback(Fd socket, std::uint16_t port);
 Fd listenOnHostLoopback(std::uint16_t port);
-/// The errno with which that would fail, or 0. It does not listen, so no client can connect meanwhile.
+/// Frees the port at once. Closing alone may not: a child that is being started holds a copy until it calls exec.
+void stopListening(int socket);
+/// The errno with which listenOnHostLoopback would fail, or 0. It does not listen, so no client can connect meanwhile.
 int hostLoopbackError(std::uint16_t port);
 
 /// The port that a TCP socket is bound to.

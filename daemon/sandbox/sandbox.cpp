@@ -187,6 +187,9 @@ Task<> Sandbox::releaseHome() {
         co_await context_.workers.run(withdraw);
     }
     login_.reset();
+    if (keptHome_) {
+        ::flock(keptHome_.get(), LOCK_UN); // a child that is being started may hold a copy of the descriptor
+    }
     keptHome_.reset();
 }
 

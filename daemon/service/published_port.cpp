@@ -38,6 +38,8 @@ void PublishedPort::claim(const ServiceManifest& manifest) {
     Fd listener = listenOnPort(manifest.port.value_or(0));
     if (manifest.publish == Publish::Proxy) {
         forwarder_.emplace(loop_, std::move(listener), [this] { return dial(); });
+    } else {
+        net::stopListening(listener.get());
     }
 }
 

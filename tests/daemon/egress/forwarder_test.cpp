@@ -2,6 +2,7 @@
 #include "common/sys/file.hpp"
 #include "common/sys/unix_socket.hpp"
 #include "daemon/http/http_call.hpp"
+#include "daemon/loop/run_loop.hpp"
 #include "daemon/relay/forwarder.hpp"
 #include "daemon/relay/pipe_pool.hpp"
 #include "daemon/relay/sockets.hpp"
@@ -103,6 +104,18 @@ TEST_CASE("small and bulk transfers arrive unchanged, and idle connections hold 
     CHECK(openPipeEnds() <= pipesBefore + 4); // the spares of one busy connection
     clients.clear();
     CHECK(eventually([&] { return openPipeEnds() == pipesBefore; }));
+}
+
+TEST_CASE("a stopped forwarder frees its port, though another process still holds the listener") {
+    runLoop([](Loop& loop) -> Task<> {
+        Fd listener = listenOnHostLoopback(0);
+        const std::uint16_t port = localPort(listener.get());
+        const Fd inherited = duplicate(listener.get());
+        Forwarder forwarder(loop, std::move(listener), {});
+        CHECK(hostLoopbackError(port) == EADDRINUSE);
+        co_await forwarder.stop();
+        CHECK(hostLoopbackError(port) == 0);
+    });
 }
 
 TEST_CASE("either side can finish sending and still receive") {

@@ -61,7 +61,7 @@ TEST_CASE_METHOD(WithProject, "a .env that a sandbox wrote stays pending when th
     for (int start = 0; start < 2; ++start) {
         CHECK_THAT(in("cat .env 2>&-; true"), !has("mine"));
         ok({"stop", "work"});
-        CHECK_THAT(ok({"changes", "diff", "--patch", "work"}), has("+theirs"));
+        CHECK_THAT(ok({"changes", "diff", "work"}), has(".env") && has("conflict"));
     }
     CHECK(daemon.ctl({"rm", "work"}).exitCode != 0);
     daemon.ctl({"changes", "apply", "work"});
