@@ -128,7 +128,7 @@ private:
     }
 
     bool noteForGit(const std::string& path, const std::optional<Node>& after, bool replaces) {
-        if (!mayBeInGitDirectory(scan_.spec.host, *layer_.git, path)) {
+        if (!mayBeInGitDirectory(*layer_.git, path)) {
             return false;
         }
         if (isA(after, FileKind::File)) {

@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <deque>
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 namespace sandboxd::files {
@@ -120,16 +121,27 @@ GitBaseline GitBaseline::take(const HostPath& host) {
     return baseline;
 }
 
+// The file `directories` has the texts. What is held gets a file of its own, so that loading reads none of it.
 void GitBaseline::save(const HostPath& folder) const {
-    GitSnapshot encoded;
-    for (const auto& [path, directory] : directories) {
-        const GitSnapshot snapshot = directory.read();
-        encoded[path] = encodeSnapshots({&snapshot});
-    }
+    const auto write = [&](const std::string& name, std::string_view bytes) {
+        writeAll(openFile(folder / name, O_WRONLY | O_CREAT | O_EXCL, 0600).get(), bytes, folder.native());
+    };
     ensureOwnDirectory(folder);
-    const HostPath file = folder / "directories";
-    ::unlink(file.c_str()); // other workspaces may have links to it
-    writeAll(openFile(file, O_WRONLY | O_CREAT | O_EXCL, 0600).get(), encodeSnapshots({&encoded}), folder.native());
+    for (const std::string& name : namesIn(folder)) {
+        ::unlink((folder / name).c_str()); // other workspaces may have links to it
+    }
+    GitSnapshot encoded;
+    std::size_t count = 0;
+    for (const auto& [path, directory] : directories) {
+        GitSnapshot storedAs;
+        for (const auto& [name, file] : directory.held) {
+            const std::string bytes = readFile(procPath(file->get()), maxGitSnapshotBytes);
+            storedAs[name] = fmt::format("{}-{}", count++, bytes.size());
+            write(storedAs[name], bytes);
+        }
+        encoded[path] = encodeSnapshots({&directory.texts, &storedAs});
+    }
+    write("directories", encodeSnapshots({&encoded}));
 }
 
 GitBaseline GitBaseline::load(const HostPath& folder) {
@@ -137,7 +149,16 @@ GitBaseline GitBaseline::load(const HostPath& folder) {
     try {
         const auto encoded = decodeSnapshots(readFile(folder / "directories", maxGitSnapshotBytes), 1);
         for (const auto& [path, bytes] : encoded.front()) {
-            baseline.directories[path].texts = std::move(decodeSnapshots(bytes, 1).front());
+            std::vector<GitSnapshot> parts = decodeSnapshots(bytes, 2);
+            Directory& directory = baseline.directories[path];
+            directory.texts = std::move(parts.front());
+            for (const auto& [name, stored] : parts.back()) {
+                Fd file = openFile(folder / stored, O_RDONLY);
+                if (!stored.ends_with(fmt::format("-{}", statOf(file.get()).st_size))) {
+                    return {}; // cut short by a power failure
+                }
+                directory.held[name] = std::make_shared<Fd>(std::move(file));
+            }
         }
     } catch (const Error&) {
         return {};

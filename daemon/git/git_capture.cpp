@@ -96,7 +96,7 @@ GitCapture captureOne(const std::string& directory, const GitSnapshot& before, c
 
 } // namespace
 
-bool mayBeInGitDirectory(const HostPath& /*host*/, const GitBaseline& baseline, std::string_view path) {
+bool mayBeInGitDirectory(const GitBaseline& baseline, std::string_view path) {
     return baseline.directories.contains("") || isInGitDirectory(path);
 }
 

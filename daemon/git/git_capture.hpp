@@ -36,7 +36,7 @@ struct GitCapture {
 };
 
 /// By the names alone.
-bool mayBeInGitDirectory(const HostPath& host, const GitBaseline& baseline, std::string_view path);
+bool mayBeInGitDirectory(const GitBaseline& baseline, std::string_view path);
 
 /// `started` is when the baseline was taken, in nanoseconds since the epoch. A git directory that the run made or
 /// removed is not captured, nor one that cannot be merged: its files stay ordinary changes, and are all flagged.

@@ -289,7 +289,7 @@ TEST_CASE_METHOD(ForkedRepository, "a baseline comes back from disk, and a damag
     baseline.save(base / "saved");
     CHECK(files::GitBaseline::load(base / "saved").directories.at(".git").read() ==
           baseline.directories.at(".git").read());
-    shell(base.path(), "truncate -s -9 saved/*");
+    shell(base.path(), GENERATE("truncate -s -9 saved/directories", "truncate -s -9 saved/0-*", "rm saved/0-*"));
     CHECK(files::GitBaseline::load(base / "saved").directories.empty());
 }
 

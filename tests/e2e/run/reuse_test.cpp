@@ -202,6 +202,23 @@ TEST_CASE("what a prepared sandbox wrote to disk outlives a killed daemon, and o
     CHECK(readFile(daemon.project() / "kept") == "work");
 }
 
+TEST_CASE("runs share the stored copy of a large git index only while it is unchanged") {
+    SKIP_UNLESS(isSystemProgram("git"), "git is missing");
+    const Daemon daemon;
+    const std::string start = "git init -q && git config user.name n && git config user.email n@localhost && "
+                              "touch $(seq -f %060g 3000) && git add . && git commit -qm all";
+    REQUIRE(inShell(daemon, start).exitCode == 0);
+    const Words dev{"-p", "dev"};
+    const std::string first = runScript(daemon, "touch first", dev).text("/runId");
+    const std::string second = runScript(daemon, "touch second && git add second", dev).text("/runId");
+    REQUIRE(inShell(daemon, "touch mine && git add mine").exitCode == 0);
+    const std::string third = runScript(daemon, "git rm -qf mine", dev).text("/runId");
+    CHECK(daemon.ctl({"changes", "discard", first}).exitCode == 0);
+    CHECK(daemon.ctl({"changes", "apply", third}).exitCode == 0);
+    CHECK(daemon.ctl({"changes", "apply", second}).exitCode == 0);
+    CHECK(inShell(daemon, "git status --porcelain").out == "A  second\n");
+}
+
 TEST_CASE("a plan that is used again takes each run's own command, input and variables") {
     const Daemon daemon;
     const auto ran = [&](const Json& command, const std::string& input, const std::string& zone) {
