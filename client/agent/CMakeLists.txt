@@ -1,1 +1,1 @@
-sandboxd_library(client_agent PUBLIC client_review common_evidence common_policy)
+sandboxd_library(client_agent PUBLIC client_output common_evidence common_policy common_rpc)

@@ -1,7 +1,7 @@
 #include "client/agent/api_choice.hpp"
 
 #include "client/output/console.hpp"
-#include "client/review/question.hpp"
+#include "client/output/question.hpp"
 #include "common/policy/policy_reader.hpp"
 #include "common/sys/file.hpp"
 #include "common/sys/process.hpp"

@@ -21,7 +21,6 @@ public:
     std::uint64_t rewind();
 
     [[nodiscard]] int fd() const { return file_.get(); }
-    [[nodiscard]] const HostPath& path() const { return path_; }
 
 private:
     /// Under the lock. Returns the new size.

@@ -50,6 +50,17 @@ std::string wrapped(std::string_view text) {
                      meant ? fmt::format("did you mean {}?", *meant) : "");
 }
 
+/// CLI11 takes "[a,b]" for a list of two words, and "[]" for none. A NUL, which no argument can hold, hides the
+/// bracket.
+std::string shielded(const std::string& word) {
+    return word.ends_with(']') ? word + '\0' : word;
+}
+
+std::string asTyped(std::string word) {
+    std::erase(word, '\0');
+    return word;
+}
+
 /// Parses the words that belong to one command of the path.
 class Level {
 public:
@@ -71,6 +82,7 @@ public:
     /// Returns what is left from the first word that is neither an option nor an operand.
     Words parse(Words words) {
         std::ranges::reverse(words);
+        std::ranges::transform(words, words.begin(), shielded);
         try {
             app_.parse(words);
         } catch (const CLI::CallForHelp&) {
@@ -83,10 +95,10 @@ public:
         refuseUnknownOption();
         for (const auto& [name, option] : declared_) {
             for (const auto& value : option->results()) {
-                invocation_.arguments.add(name, value);
+                invocation_.arguments.add(name, asTyped(value));
             }
         }
-        Words rest = app_.remaining();
+        Words rest = remaining();
         if (command_.trailing.empty()) {
             std::erase(rest, "--");
         }
@@ -120,14 +132,20 @@ private:
             added->check([&option](const std::string& value) {
                 return std::ranges::count(option.choices, value) != 0
                            ? std::string()
-                           : fmt::format("\"{}\" is not one of {}", value, fmt::join(option.choices, ", "));
+                           : fmt::format("\"{}\" is not one of {}", asTyped(value), fmt::join(option.choices, ", "));
             });
         }
         declared_.emplace_back(option.name, added);
     }
 
+    [[nodiscard]] Words remaining() const {
+        Words rest = app_.remaining();
+        std::ranges::transform(rest, rest.begin(), asTyped);
+        return rest;
+    }
+
     void refuseUnknownOption() const {
-        const Words rest = app_.remaining();
+        const Words rest = remaining();
         if (!rest.empty() && rest.front().starts_with('-') && rest.front() != "--") {
             const std::string name = rest.front().substr(0, rest.front().find('='));
             throwUnknown("option", name, name.starts_with("--") ? optionNames_ : Words());
@@ -160,7 +178,7 @@ void enterSubcommand(Invocation& invocation, const Words& words) {
 }
 
 void parseInto(Invocation& invocation, Words words) {
-    // A workload's words never pass through the parser, which gives "[a,b]" and the like a meaning.
+    // Only the last level may see "--" and what follows it, and not even that one if they are a workload's words.
     const auto dashes = std::ranges::find(words, "--");
     const Words tail(dashes, words.end());
     words.erase(dashes, words.end());

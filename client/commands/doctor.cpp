@@ -1,9 +1,9 @@
 #include "client/commands/apparmor.hpp"
 #include "client/commands/calls.hpp"
 #include "client/commands/command_table.hpp"
+#include "client/output/question.hpp"
 #include "client/output/remedies.hpp"
 #include "client/output/table.hpp"
-#include "client/review/question.hpp"
 #include "common/sys/apparmor.hpp"
 #include "common/sys/installation.hpp"
 

@@ -1,6 +1,7 @@
 #include "client/commands/calls.hpp"
 #include "client/commands/command_table.hpp"
 #include "client/commands/egress_log.hpp"
+#include "client/output/question.hpp"
 #include "client/output/table.hpp"
 #include "client/streams/egress_prompt.hpp"
 #include "client/streams/signals.hpp"
@@ -101,7 +102,7 @@ void promptForAnswers(Connection& daemon, const rpc::QuestionFilter& filter) {
 int watchQuestions(const Arguments& arguments) {
     Connection daemon = daemonOf(arguments);
     const rpc::QuestionFilter filter{arguments.value("ID")};
-    if (!arguments.json() && ::isatty(STDIN_FILENO) != 0 && ::isatty(STDOUT_FILENO) != 0) {
+    if (!arguments.json() && canAsk()) {
         promptForAnswers(daemon, filter);
     } else {
         printQuestions(daemon, filter, arguments.json());

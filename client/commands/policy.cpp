@@ -1,6 +1,6 @@
 #include "client/commands/calls.hpp"
 #include "client/commands/command_table.hpp"
-#include "client/commands/run.hpp"
+#include "client/commands/follow.hpp"
 #include "client/commands/run_options.hpp"
 #include "client/commands/validation.hpp"
 #include "client/output/table.hpp"

@@ -53,6 +53,22 @@ void addPublishedPort(rpc::RunRequest& request, const std::string& text) {
     }
 }
 
+/// "HOST[:INSIDE]". Only a colon before a slash divides, so a host path may hold others.
+rpc::MountRequest mountFrom(MountMode mode, const std::string& text) {
+    const std::size_t colon = text.rfind(":/");
+    rpc::MountRequest mount{.mode = mode, .host = text.substr(0, colon)};
+    std::error_code ignored;
+    if (mount.host.empty() ||
+        (colon == std::string::npos && text.find(':') != std::string::npos && !exists(mount.host, ignored))) {
+        throw UsageError(fmt::format("cannot mount \"{}\"", text),
+                         "write HOST, or HOST:INSIDE with an absolute INSIDE");
+    }
+    if (colon != std::string::npos) {
+        mount.inside = SandboxPath(text.substr(colon + 1));
+    }
+    return mount;
+}
+
 } // namespace
 
 Option policyOption() {
@@ -160,24 +176,9 @@ std::optional<Runtime> chosenRuntime(const Arguments& arguments) {
     const std::string preferred = environmentVariable("SANDBOXD_RUNTIME").value_or("");
     const auto runtime = enumFromName<Runtime>(preferred);
     if (!preferred.empty() && runtime.value_or(Runtime::Unshare) == Runtime::Unshare) {
-        throw Error("SANDBOXD_RUNTIME is neither native nor bwrap", "unset it, or give --runtime");
+        throw Error("SANDBOXD_RUNTIME is neither native nor bwrap", "set it to one of those, or unset it");
     }
     return runtime;
-}
-
-rpc::MountRequest mountFrom(MountMode mode, const std::string& text) {
-    const std::size_t colon = text.rfind(":/");
-    rpc::MountRequest mount{.mode = mode, .host = text.substr(0, colon)};
-    std::error_code ignored;
-    if (mount.host.empty() ||
-        (colon == std::string::npos && text.find(':') != std::string::npos && !exists(mount.host, ignored))) {
-        throw UsageError(fmt::format("cannot mount \"{}\"", text),
-                         "write HOST, or HOST:INSIDE with an absolute INSIDE");
-    }
-    if (colon != std::string::npos) {
-        mount.inside = SandboxPath(text.substr(colon + 1));
-    }
-    return mount;
 }
 
 rpc::RunRequest runRequestFrom(const Arguments& arguments) {

@@ -20,8 +20,6 @@ std::vector<Option> sandboxOptions();
 std::vector<Option> runOptions();
 
 std::optional<Runtime> chosenRuntime(const Arguments& arguments);
-/// "HOST[:INSIDE]". Only a colon before a slash divides, so a host path may hold others.
-rpc::MountRequest mountFrom(MountMode mode, const std::string& text);
 
 rpc::RunRequest runRequestFrom(const Arguments& arguments);
 rpc::ExecRequest execRequestFrom(const Arguments& arguments);

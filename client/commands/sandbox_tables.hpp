@@ -4,7 +4,7 @@
 #include "common/rpc/changes_messages.hpp"
 #include "common/rpc/daemon_messages.hpp"
 
-// Live sandboxes, a row each.
+// The tables that `status` shares with the commands that list one kind of thing.
 namespace sandboxd::client {
 
 Table serviceTable(const std::vector<rpc::ServiceInfo>& services);

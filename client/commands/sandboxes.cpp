@@ -2,8 +2,8 @@
 
 #include "client/commands/calls.hpp"
 #include "client/commands/command_table.hpp"
+#include "client/commands/follow.hpp"
 #include "client/commands/logs.hpp"
-#include "client/commands/run.hpp"
 #include "client/commands/run_options.hpp"
 #include "client/commands/sandbox_tables.hpp"
 #include "common/rpc/sandbox_methods.hpp"

@@ -14,18 +14,18 @@ namespace {
 constexpr std::string_view eraseLine = "\r\x1b[K";
 
 /// Written only while the handler is not set.
-std::string lastWords;
+std::string interruptText;
 
-void sayLastWords(int signal) {
-    [[maybe_unused]] const ssize_t written = ::write(STDERR_FILENO, lastWords.data(), lastWords.size());
+void writeInterruptText(int signal) {
+    [[maybe_unused]] const ssize_t written = ::write(STDERR_FILENO, interruptText.data(), interruptText.size());
     std::signal(signal, SIG_DFL);
     std::raise(signal);
 }
 
 SignalAction sayAtInterrupt(std::string_view message) {
-    lastWords = ProgressLine::visible() ? eraseLine : "";
-    lastWords += message.empty() ? "" : fmt::format("sandboxctl: {}\n", printable(message));
-    return {SIGINT, sayLastWords};
+    interruptText = ProgressLine::visible() ? eraseLine : "";
+    interruptText += message.empty() ? "" : fmt::format("sandboxctl: {}\n", printable(message));
+    return {SIGINT, writeInterruptText};
 }
 
 } // namespace

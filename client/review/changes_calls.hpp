@@ -6,7 +6,7 @@
 #include <functional>
 #include <string_view>
 
-// The calls on changes that can take long. Each shows its progress on a terminal. Ctrl-C ends this process, and the
+// The calls on changes. Those that can take long show their progress on a terminal. Ctrl-C ends this process, and the
 // daemon stops a call whose client has gone.
 namespace sandboxd::client {
 

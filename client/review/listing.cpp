@@ -14,23 +14,23 @@ namespace {
 using Change = rpc::ChangedPath;
 using Kind = ListingEntry::Kind;
 
-std::string absolutePath(const std::string& directory, std::string_view path) {
+std::string pathIn(const std::string& directory, std::string_view path) {
     return path.empty() ? directory : (directory + (directory.ends_with('/') ? "" : "/")).append(path);
-}
-
-std::string absolutePath(const Change& change) {
-    return absolutePath(change.directory.native(), change.path);
-}
-
-/// Empty at the top.
-std::string_view parentOf(std::string_view path) {
-    const std::size_t slash = path.rfind('/');
-    return path.substr(0, slash == std::string_view::npos ? 0 : slash);
 }
 
 bool isWholeDirectory(const Change& change, rpc::ChangeKind how) {
     const auto& version = how == rpc::ChangeKind::Added ? change.after : change.before;
     return change.change == how && version && version->kind == rpc::FileKind::Directory;
+}
+
+/// The kind, directory and path of the entry that an ignored change is folded into.
+using Fold = std::tuple<Kind, std::string, std::string>;
+
+Fold foldOf(const Change& change) {
+    const auto& version = change.after ? change.after : change.before;
+    const bool alone = *change.ignored == change.path && (!version || version->kind != rpc::FileKind::Directory);
+    return {alone ? Kind::IgnoredFiles : Kind::IgnoredTree, change.directory.native(),
+            alone ? std::string(parentOf(change.path)) : *change.ignored};
 }
 
 /// Sorts each change into one entry, or finds that others imply it.
@@ -67,7 +67,7 @@ public:
 
 private:
     [[nodiscard]] const Change* find(const Change& beside, std::string_view path) const {
-        const auto found = byPath_.find(absolutePath(beside.directory.native(), path));
+        const auto found = byPath_.find(pathIn(beside.directory.native(), path));
         return found == byPath_.end() ? nullptr : found->second;
     }
 
@@ -131,29 +131,25 @@ private:
                (!change.conflict || change.conflict == first->second->conflict);
     }
 
-    /// A rename between source and what is ignored is source.
+    /// The halves of a rename take one answer, so it is folded only if both fall into the same entry.
     [[nodiscard]] bool isFolded(const Change& change) const {
         const auto folds = [&](const Change& half) {
             if (unfolding_.all || !half.ignored || half.flagged) {
                 return false;
             }
-            const std::string top = absolutePath(half.directory.native(), *half.ignored);
+            const std::string top = pathIn(half.directory.native(), *half.ignored);
             return std::ranges::none_of(unfolding_.paths,
                                         [&](const HostPath& named) { return isWithin(named.native(), top); });
         };
         const Change* other = otherHalf(change);
-        return folds(change) && (other == nullptr || folds(*other));
+        return folds(change) && (other == nullptr || (folds(*other) && foldOf(*other) == foldOf(change)));
     }
 
     void addIgnored(const Change& change) {
-        const auto& version = change.after ? change.after : change.before;
-        const bool alone = *change.ignored == change.path && (!version || version->kind != rpc::FileKind::Directory);
-        ListingEntry entry{.kind = alone ? Kind::IgnoredFiles : Kind::IgnoredTree,
-                           .directory = change.directory.native(),
-                           .path = alone ? std::string(parentOf(change.path)) : *change.ignored};
-        const auto [fold, isNew] = folds_.try_emplace({entry.kind, entry.directory, entry.path}, entries.size());
+        const auto [fold, isNew] = folds_.try_emplace(foldOf(change), entries.size());
         if (isNew) {
-            entries.push_back(std::move(entry));
+            const auto& [kind, directory, path] = fold->first;
+            entries.push_back({.kind = kind, .directory = directory, .path = path});
         }
         entries[fold->second].changes.push_back(&change);
     }
@@ -202,7 +198,7 @@ private:
             return;
         }
         const std::string from = sample.substr(0, sample.size() - tail.size());
-        const std::vector<const Change*> sources = below(absolutePath(directory.directory.native(), from));
+        const std::vector<const Change*> sources = below(pathIn(directory.directory.native(), from));
         const auto came = [&](const Change* one) {
             return onlyMoved(*one, from + one->path.substr(directory.path.size()));
         };
@@ -221,10 +217,19 @@ private:
     const Unfolding& unfolding_;
     std::map<std::string, const Change*> byPath_;
     std::unordered_set<const Change*> taken_;
-    std::map<std::tuple<Kind, std::string, std::string>, std::size_t> folds_;
+    std::map<Fold, std::size_t> folds_;
 };
 
 } // namespace
+
+std::string absolutePath(const Change& change) {
+    return pathIn(change.directory.native(), change.path);
+}
+
+std::string_view parentOf(std::string_view path) {
+    const std::size_t slash = path.rfind('/');
+    return path.substr(0, slash == std::string_view::npos ? 0 : slash);
+}
 
 bool ListingEntry::isFlagged() const {
     return (repository != nullptr && repository->flagged) ||
@@ -237,7 +242,8 @@ bool ListingEntry::hasConflict() const {
 }
 
 Listing::Listing(const std::vector<Change>& changes, const std::vector<rpc::ChangedRepository>& repositories,
-                 const Unfolding& unfolding) {
+                 const Unfolding& unfolding)
+    : named_(unfolding.paths) {
     Grouping grouping(changes, repositories, unfolding);
     entries_ = std::move(grouping.entries);
     implied_ = std::move(grouping.implied);
@@ -258,7 +264,7 @@ std::vector<HostPath> Listing::pathsOf(const std::function<bool(const ListingEnt
         std::ranges::transform(entry.changes, std::back_inserter(paths),
                                [](const Change* change) { return absolutePath(*change); });
         if (entry.kind == Kind::Repository || entry.kind == Kind::IgnoredTree) {
-            paths.push_back(absolutePath(entry.directory, entry.path));
+            paths.push_back(pathIn(entry.directory, entry.path));
         }
         if (chosen(entry)) {
             usable.insert(paths.begin(), paths.end());
@@ -268,6 +274,18 @@ std::vector<HostPath> Listing::pathsOf(const std::function<bool(const ListingEnt
         for (std::string_view path : paths) {
             while (!path.empty() && tooWide.emplace(path).second) {
                 path = parentOf(path);
+            }
+        }
+    }
+    // A directory that is listed only for the sake of a named path may hold changes that are not listed.
+    const auto isListedWhole = [this](std::string_view directory) {
+        return named_.empty() ||
+               std::ranges::any_of(named_, [&](const HostPath& named) { return isWithin(directory, named.native()); });
+    };
+    for (const std::string& path : wanted) {
+        for (std::string_view step = parentOf(path); !step.empty() && !tooWide.contains(step); step = parentOf(step)) {
+            if (!isListedWhole(step)) {
+                tooWide.emplace(step);
             }
         }
     }

@@ -4,9 +4,14 @@
 
 #include <functional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace sandboxd::client {
+
+std::string absolutePath(const rpc::ChangedPath& change);
+/// Empty at the top.
+std::string_view parentOf(std::string_view path);
 
 /// What a person reads as one thing, and decides on as one.
 struct ListingEntry {
@@ -38,7 +43,7 @@ struct ListingEntry {
 /// What to show file by file. A flagged file always is.
 struct Unfolding {
     bool all = false;
-    /// An ignored directory is unfolded if one of these is at or below it.
+    /// Those that the changes were asked for by. An ignored directory is unfolded if one of them is at or below it.
     std::vector<HostPath> paths;
 };
 
@@ -56,6 +61,7 @@ public:
     [[nodiscard]] std::vector<HostPath> pathsOf(const std::function<bool(const ListingEntry&)>& chosen) const;
 
 private:
+    std::vector<HostPath> named_;
     std::vector<ListingEntry> entries_;
     /// Added and deleted directories that are in no entry, since the changes below them imply them.
     std::vector<std::string> implied_;

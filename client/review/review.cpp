@@ -2,12 +2,14 @@
 
 #include "client/output/console.hpp"
 #include "client/output/pager.hpp"
+#include "client/output/question.hpp"
 #include "client/review/changes_calls.hpp"
+#include "client/review/decisions.hpp"
 #include "client/review/diff_view.hpp"
 #include "client/review/listing_text.hpp"
 #include "client/review/outcomes.hpp"
-#include "client/review/question.hpp"
 #include "common/json/codec.hpp"
+#include "common/text/text.hpp"
 
 #include <algorithm>
 #include <fmt/format.h>
@@ -15,8 +17,6 @@
 
 namespace sandboxd::client {
 namespace {
-
-enum class Decision { Skip, Apply, Overwrite, Discard };
 
 void sayStillPending(const std::string& id) {
     printLine(fmt::format("The changes are still pending; go on with: sandboxctl changes review {}", id));
@@ -159,9 +159,7 @@ private:
     }
 
     [[nodiscard]] std::vector<std::vector<HostPath>> pathsFor(Decision decision) const {
-        return inPortions(listing_.pathsOf([&](const ListingEntry& entry) {
-            return decisions_[static_cast<std::size_t>(&entry - listing_.entries().data())] == decision;
-        }));
+        return inPortions(pathsDecided(listing_, decisions_, decision));
     }
 
     int apply(rpc::ChangesApplyRequest request) {
@@ -177,6 +175,7 @@ private:
             return 0;
         }
         requireUnchanged();
+        const std::vector<std::string> left = checkDecisions(daemon_, diff_.runId, listing_, decisions_);
         int exitCode = 0;
         for (const Decision decision : {Decision::Apply, Decision::Overwrite}) {
             bool flagged = false;
@@ -193,14 +192,17 @@ private:
         for (auto& paths : pathsFor(Decision::Discard)) {
             showOutcome(discardChanges(daemon_, {.id = diff_.runId, .paths = std::move(paths)}));
         }
+        for (const std::string& path : left) {
+            say(fmt::format("the change to {} itself stays pending, since a change below it got another answer",
+                            printable(path)));
+        }
         return exitCode;
     }
 
     Connection& daemon_;
     rpc::ChangesDiff diff_;
     Listing listing_;
-    /// One for each entry.
-    std::vector<Decision> decisions_;
+    Decisions decisions_;
     /// The patches that were shown, where no digest vouches for them.
     std::map<const ListingEntry*, std::string> viewed_;
 };

@@ -68,11 +68,11 @@ private:
         Pipe reports = makePipe();
         reports_ = std::move(reports.read);
         if (!options_.detachKey) {
-            inputs_.emplace_back(STDIN_FILENO, std::move(pipes[0]), valve_);
+            inputs_.emplace_back(STDIN_FILENO, std::move(pipes[0]), pause_);
         } else if (options_.withTerminal) {
             Pipe pressed = makePipe();
             keyPressed_ = std::move(pressed.read);
-            inputs_.emplace_back(STDIN_FILENO, std::move(pipes[0]), valve_,
+            inputs_.emplace_back(STDIN_FILENO, std::move(pipes[0]), pause_,
                                  KeyWatch{*options_.detachKey, std::move(pressed.write)});
         }
         if (options_.detachKey && options_.withTerminal && ::isatty(destinations.out) != 0) {
@@ -85,17 +85,17 @@ private:
             }
         };
         startOutputPump(std::move(pipes[1]), duplicate(destinations.out), destinations.limit, "stdout",
-                        duplicate(reports.write.get()), valve_, tap);
+                        duplicate(reports.write.get()), pause_, tap);
         startOutputPump(std::move(pipes[2]), duplicate(destinations.err), destinations.limit, "stderr",
-                        duplicate(reports.write.get()), valve_);
+                        duplicate(reports.write.get()), pause_);
         for (std::size_t index = 0; index < options_.pipes.size(); ++index) {
             const auto [number, isOutput] = options_.pipes[index];
             if (isOutput) {
                 // The pump closes it, so that its reader sees the end as soon as the command makes one.
                 startOutputPump(std::move(pipes[3 + index]), Fd(number), SIZE_MAX, "/dev/fd/" + std::to_string(number),
-                                duplicate(reports.write.get()), valve_);
+                                duplicate(reports.write.get()), pause_);
             } else {
-                inputs_.emplace_back(number, std::move(pipes[3 + index]), valve_);
+                inputs_.emplace_back(number, std::move(pipes[3 + index]), pause_);
             }
         }
     }
@@ -142,7 +142,7 @@ private:
             return;
         }
         if (!prompt_) {
-            prompt_.emplace(daemon_, valve_);
+            prompt_.emplace(daemon_, pause_);
         }
         prompt_->update(std::move(questions));
     }
@@ -272,7 +272,7 @@ private:
     // In this order, the terminal is restored before a pending signal can end the process.
     SignalQueue signals_;
     RawMode rawMode_;
-    std::shared_ptr<Valve> valve_ = std::make_shared<Valve>();
+    std::shared_ptr<PumpPause> pause_ = std::make_shared<PumpPause>();
     std::deque<InputPump> inputs_;
     /// It goes before the pumps, which cannot end while it keeps them paused.
     std::optional<EgressPrompt> prompt_;

@@ -78,7 +78,7 @@ std::vector<rpc::Question> NewQuestions::among(const std::vector<rpc::Question>&
     return fresh;
 }
 
-EgressPrompt::EgressPrompt(const Connection& daemon, std::shared_ptr<Valve> streams)
+EgressPrompt::EgressPrompt(const Connection& daemon, std::shared_ptr<PumpPause> streams)
     : daemon_(daemon), streams_(std::move(streams)) {}
 
 EgressPrompt::~EgressPrompt() {
@@ -133,7 +133,7 @@ void EgressPrompt::step() {
 bool EgressPrompt::outputHasSettled() {
     const auto now = steady_clock::now();
     if (!paused_) {
-        streams_->setClosed(true);
+        streams_->setPaused(true);
         paused_ = lastOutput_ = now;
     }
     if (streams_->isInUse() || pipeHoldsOutput(STDOUT_FILENO) || pipeHoldsOutput(STDERR_FILENO)) {
@@ -189,7 +189,7 @@ void EgressPrompt::withdraw() {
     terminal_.release();
     paused_.reset();
     if (streams_) {
-        streams_->setClosed(false);
+        streams_->setPaused(false);
     }
 }
 

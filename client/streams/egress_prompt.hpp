@@ -1,8 +1,8 @@
 #pragma once
 
 #include "client/connection/connection.hpp"
+#include "client/streams/pump_pause.hpp"
 #include "client/streams/question_terminal.hpp"
-#include "client/streams/valve.hpp"
 #include "common/rpc/egress_messages.hpp"
 #include "common/terminal/key_filter.hpp"
 
@@ -28,9 +28,9 @@ private:
 /// Its owner polls `fd` for at most `timeoutMs`, and then calls `step`.
 class EgressPrompt {
 public:
-    /// `streams`, if a workload's share the terminal, stays closed while there is a question.
+    /// `streams` pauses the workload's streams, if they share the terminal, while there is a question.
     /// Answers go over a connection of their own.
-    EgressPrompt(const Connection& daemon, std::shared_ptr<Valve> streams);
+    EgressPrompt(const Connection& daemon, std::shared_ptr<PumpPause> streams);
     EgressPrompt(const EgressPrompt&) = delete;
     EgressPrompt& operator=(const EgressPrompt&) = delete;
     ~EgressPrompt();
@@ -55,7 +55,7 @@ private:
     void dropAnswered();
 
     const Connection& daemon_;
-    std::shared_ptr<Valve> streams_;
+    std::shared_ptr<PumpPause> streams_;
     QuestionTerminal terminal_;
     std::vector<rpc::Question> waiting_;
     KeyFilter::Time updated_;

@@ -1,5 +1,6 @@
 #include "client/streams/input_pump.hpp"
 
+#include "client/streams/pump_buffer.hpp"
 #include "client/streams/terminal.hpp"
 #include "common/sys/file.hpp"
 
@@ -22,9 +23,9 @@ bool awaitTurn(pollfd wanted, int pipe, int running, int timeoutMs = -1) {
     return watched[1].revents == 0 && watched[2].revents == 0;
 }
 
-/// What made `source` readable may have been the answer to a question, which is gone once the valve opens.
-ssize_t readInTurn(int source, std::span<char> block, Valve& valve) {
-    const Valve::Turn turn(valve);
+/// What made `source` readable may have been the answer to a question, which is gone once the pause ends.
+ssize_t readInTurn(int source, std::span<char> block, PumpPause& pause) {
+    const PumpPause::Turn turn(pause);
     if (pollfd ready{.fd = source, .events = POLLIN}; ::poll(&ready, 1, 0) <= 0) {
         errno = EAGAIN;
         return -1;
@@ -33,11 +34,13 @@ ssize_t readInTurn(int source, std::span<char> block, Valve& valve) {
 }
 
 /// Returns how many bytes went into the pipe.
-off_t copyInput(int source, Fd pipe, Fd running, const std::shared_ptr<Valve>& valve, std::optional<KeyWatch> watch) {
-    std::array<char, 65536> block; // not cleared: most runs would never touch its pages
+off_t copyInput(int source, Fd pipe, Fd running, const std::shared_ptr<PumpPause>& pause,
+                std::optional<KeyWatch> watch) {
+    const PumpBuffer buffer = newPumpBuffer();
+    const std::span block(*buffer);
     off_t sent = 0;
     while (awaitTurn({.fd = source, .events = POLLIN}, pipe.get(), running.get())) {
-        const ssize_t count = readInTurn(source, block, *valve);
+        const ssize_t count = readInTurn(source, block, *pause);
         if (count < 0 && (errno == EAGAIN || errno == EINTR)) {
             continue;
         }
@@ -71,7 +74,7 @@ off_t copyInput(int source, Fd pipe, Fd running, const std::shared_ptr<Valve>& v
 
 } // namespace
 
-InputPump::InputPump(int source, Fd pipe, std::shared_ptr<Valve> valve, std::optional<KeyWatch> watch)
+InputPump::InputPump(int source, Fd pipe, std::shared_ptr<PumpPause> pause, std::optional<KeyWatch> watch)
     : source_(source) {
     setNonBlocking(pipe.get());
     Pipe running = makePipe();
@@ -81,11 +84,11 @@ InputPump::InputPump(int source, Fd pipe, std::shared_ptr<Valve> valve, std::opt
         // A read end of our own tells what is left in the pipe after the write end has closed.
         unread_.reset(::open(procPath(pipe.get()).c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
         thread_ = std::thread(
-            [this, valve](Fd to, Fd until) { sent_ = copyInput(source_, std::move(to), std::move(until), valve, {}); },
+            [this, pause](Fd to, Fd until) { sent_ = copyInput(source_, std::move(to), std::move(until), pause, {}); },
             std::move(pipe), std::move(running.read));
     } else {
         // It cannot be joined: another reader of the source may take what it woke for, and leave it blocked.
-        std::thread(copyInput, source_, std::move(pipe), std::move(running.read), std::move(valve), std::move(watch))
+        std::thread(copyInput, source_, std::move(pipe), std::move(running.read), std::move(pause), std::move(watch))
             .detach();
     }
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "client/streams/detach_key.hpp"
-#include "client/streams/valve.hpp"
+#include "client/streams/pump_pause.hpp"
 #include "common/sys/fd.hpp"
 
 #include <memory>
@@ -21,7 +21,7 @@ struct KeyWatch {
 /// the input.
 class InputPump {
 public:
-    InputPump(int source, Fd pipe, std::shared_ptr<Valve> valve, std::optional<KeyWatch> watch = {});
+    InputPump(int source, Fd pipe, std::shared_ptr<PumpPause> pause, std::optional<KeyWatch> watch = {});
     InputPump(const InputPump&) = delete;
     InputPump& operator=(const InputPump&) = delete;
     /// If the source is a file, leaves it at the first byte that the workload did not read.

@@ -1,6 +1,7 @@
 #include "client/streams/output_pump.hpp"
 
 #include "client/output/blocking_write.hpp"
+#include "client/streams/pump_buffer.hpp"
 #include "common/sys/error.hpp"
 #include "common/text/text.hpp"
 
@@ -9,6 +10,7 @@
 #include <cerrno>
 #include <fmt/format.h>
 #include <poll.h>
+#include <span>
 #include <thread>
 #include <unistd.h>
 
@@ -16,9 +18,10 @@ namespace sandboxd::client {
 namespace {
 
 /// Returns what was lost, in words.
-std::string copyOutput(Fd source, int destination, std::size_t limit, std::string_view name, Valve& valve,
+std::string copyOutput(Fd source, int destination, std::size_t limit, std::string_view name, PumpPause& pause,
                        const OutputTap& tap) {
-    std::array<char, 65536> block; // not cleared: most runs would never touch its pages
+    const PumpBuffer buffer = newPumpBuffer();
+    const std::span block(*buffer);
     std::string lost;
     for (std::size_t room = limit;;) {
         // A destination whose reader has gone reports an error, even with nothing to write.
@@ -39,7 +42,7 @@ std::string copyOutput(Fd source, int destination, std::size_t limit, std::strin
         if (kept < static_cast<std::size_t>(count) && lost.empty()) {
             lost = fmt::format("{} was cut at {}; run without --json to get all of it\n", name, humanBytes(limit));
         }
-        const Valve::Turn turn(valve);
+        const PumpPause::Turn turn(pause);
         if (const int failure = writeBlocking(destination, {block.data(), kept})) {
             return failure == EPIPE ? lost : fmt::format("{}\n", SystemError(failure, "write to", name).what());
         }
@@ -52,10 +55,10 @@ std::string copyOutput(Fd source, int destination, std::size_t limit, std::strin
 } // namespace
 
 void startOutputPump(Fd source, Fd destination, std::size_t limit, std::string name, Fd report,
-                     std::shared_ptr<Valve> valve, OutputTap tap) {
+                     std::shared_ptr<PumpPause> pause, OutputTap tap) {
     std::thread([source = std::move(source), destination = std::move(destination), report = std::move(report), limit,
-                 name = std::move(name), valve = std::move(valve), tap = std::move(tap)]() mutable {
-        (void)writeBlocking(report.get(), copyOutput(std::move(source), destination.get(), limit, name, *valve, tap));
+                 name = std::move(name), pause = std::move(pause), tap = std::move(tap)]() mutable {
+        (void)writeBlocking(report.get(), copyOutput(std::move(source), destination.get(), limit, name, *pause, tap));
         destination.reset();
         report.reset();
     }).detach();

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "client/streams/valve.hpp"
+#include "client/streams/pump_pause.hpp"
 #include "common/sys/fd.hpp"
 
 #include <cstddef>
@@ -18,6 +18,6 @@ using OutputTap = std::function<void(std::string_view)>;
 /// When the reader goes, `source` is closed, so that the workload gets SIGPIPE. Bytes past `limit` are dropped.
 /// At the end `report` gets a line if output was lost, and all three are closed.
 void startOutputPump(Fd source, Fd destination, std::size_t limit, std::string name, Fd report,
-                     std::shared_ptr<Valve> valve, OutputTap tap = {});
+                     std::shared_ptr<PumpPause> pause, OutputTap tap = {});
 
 } // namespace sandboxd::client

@@ -60,7 +60,7 @@ void requireText(const std::shared_ptr<const Source>& source) {
 } // namespace
 
 std::string Position::say(std::string_view message) const {
-    if (source->name.starts_with("--")) {
+    if (source->isFlag()) {
         return printable(fmt::format("{}: {}", source->name, message));
     }
     const std::string_view before = std::string_view(source->text).substr(0, offset);
@@ -84,7 +84,7 @@ Node parse(std::string_view bytes, const std::string& name) {
     requireText(source);
     TreeBuilder builder(source);
     const bool isBlank = source->text.find_first_not_of(" \n") == std::string::npos;
-    if (!isBlank && (name.ends_with(".json") || isJsonObject(source->text))) {
+    if (!isBlank && ((name.ends_with(".json") && !source->isFlag()) || isJsonObject(source->text))) {
         readJson(builder);
     } else {
         readYaml(builder);
@@ -92,7 +92,7 @@ Node parse(std::string_view bytes, const std::string& name) {
     Node root = builder.finish();
     if (root.kind != Kind::Map) {
         throw Error(root.position.say(root.kind == Kind::Empty ? "the file is empty" : "expected keys with values"),
-                    "it needs at least an `id`");
+                    "write a YAML mapping or a JSON object");
     }
     return root;
 }

@@ -22,6 +22,9 @@ struct Source {
     std::string name;
     /// UTF-8, with no byte order mark, and with line feeds alone.
     std::string text;
+
+    /// Its name is then that of a flag, such as "--set KEY", and not of a file.
+    [[nodiscard]] bool isFlag() const { return name.starts_with("--"); }
 };
 
 struct Position {
@@ -57,7 +60,8 @@ struct Node {
     [[nodiscard]] Node* find(std::string_view name);
 };
 
-/// JSON if `name` ends in ".json" or the text is a JSON object, else YAML. The result is a map. Throws Error.
+/// JSON if `name` is a file's and ends in ".json", or the text is a JSON object; else YAML. The result is a map.
+/// Throws Error.
 Node parse(std::string_view bytes, const std::string& name);
 
 /// Maps merge; anything else in `changes` replaces what `base` has.

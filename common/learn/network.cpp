@@ -52,6 +52,38 @@ struct Traffic {
     }
 };
 
+/// The totals go on where the events stop. They have no kind, so the ways out that are not hosts are told by target.
+void addOmittedAttempts(Traffic& traffic, const evidence::Record& run, const NetworkPolicy& network) {
+    if (run.omitted.networkEvents == 0 || !run.networkTotals) {
+        return;
+    }
+    std::set<std::string> notHosts;
+    for (const auto* ports : {&network.hostPorts, &run.network.hostPorts}) {
+        for (const std::uint16_t port : *ports) {
+            notHosts.insert(fmt::format("localhost:{}", port));
+        }
+    }
+    for (const Credential& credential : network.credentials) {
+        notHosts.insert(toString(credential.url.origin));
+    }
+    std::set<std::pair<std::string_view, bool>> listed;
+    for (const evidence::NetworkEvent& event : run.networkEvents) {
+        listed.emplace(event.target, event.allowed);
+        if (event.kind == EgressKind::Credential) {
+            notHosts.insert(event.target);
+        }
+    }
+    for (const evidence::NetworkTotal& total : *run.networkTotals) {
+        if (!listed.contains({total.target, total.allowed}) && !notHosts.contains(total.target)) {
+            const bool isLookup = !total.allowed && total.target.find(':') == std::string::npos;
+            traffic.add({.target = total.target,
+                         .allowed = total.allowed,
+                         .reason = total.reason,
+                         .kind = isLookup ? EgressKind::Dns : EgressKind::Connect});
+        }
+    }
+}
+
 void dropUnused(NetworkPolicy& network, const Traffic& traffic) {
     network.hosts.clear();
     std::erase_if(network.hostPorts, [&](std::uint16_t port) { return !traffic.hostPorts.contains(port); });
@@ -102,6 +134,7 @@ void learnNetwork(Draft& draft, const Runs& runs) {
         for (const evidence::NetworkEvent& event : run->networkEvents) {
             traffic.add(event);
         }
+        addOmittedAttempts(traffic, *run, network);
     }
     if (std::ranges::any_of(runs, [](const auto* run) { return run->omitted.networkEvents > 0; })) {
         draft.say("network", "The evidence kept only some of the attempts, so what was listed before stays.");

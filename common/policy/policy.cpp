@@ -50,6 +50,14 @@ int capabilityNumber(const std::string& name) {
     return static_cast<int>(found - names.begin());
 }
 
+std::uint64_t capabilityMask(const std::vector<std::string>& names) {
+    std::uint64_t mask = 0;
+    for (const std::string& name : names) {
+        mask |= std::uint64_t{1} << static_cast<unsigned>(capabilityNumber(name));
+    }
+    return mask;
+}
+
 std::string toString(const CredentialUrl& url) {
     HostRule origin = url.origin;
     if (origin.port == (url.tls ? 443 : 80)) {

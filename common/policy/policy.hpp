@@ -198,6 +198,11 @@ std::set<Control> requiredControls(const Policy& policy);
 
 /// The kernel's number for a name in `ProcessPolicy::capabilities`.
 int capabilityNumber(const std::string& name);
+/// The kernel's bits for these capabilities.
+std::uint64_t capabilityMask(const std::vector<std::string>& names);
+
+/// The entry of `syscalls.allow` that asks for user namespaces on a host that restricts them.
+inline constexpr const char* userNamespaceCall = "unshare";
 /// In the kernel's order.
 const std::vector<std::string>& capabilityNames();
 

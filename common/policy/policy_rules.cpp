@@ -173,9 +173,8 @@ void networkRules(const Value& at, NetworkPolicy& network) {
 void requestRuleRules(const Value& at, const NetworkPolicy& network) {
     for (const RequestRule& rule : network.rules) {
         const HostRule& host = rule.host;
-        const bool isLocal = host.host == "localhost" || host.host == "127.0.0.1" || host.host == "::1";
         const auto isRuled = [&](std::uint16_t port) { return host.port.value_or(port) == port; };
-        if (isLocal && std::ranges::any_of(network.hostPorts, isRuled)) {
+        if (isLoopbackOfClients(host) && std::ranges::any_of(network.hostPorts, isRuled)) {
             at.fault(cited(toString(host)) + " is in network.hostPorts too, where rules do not apply",
                      "remove the port there, or give the rule another");
         }
@@ -257,7 +256,7 @@ void syscallRules(const Value& at, SyscallPolicy& syscalls) {
     }
     // unshare also asks for user namespaces, which a host may deny under any profile.
     if (syscalls.profile == SyscallProfile::None &&
-        std::erase_if(syscalls.allow, [](const std::string& name) { return name != "unshare"; }) != 0) {
+        std::erase_if(syscalls.allow, [](const std::string& name) { return name != userNamespaceCall; }) != 0) {
         at["allow"].warn("has no effect with profile none, which denies nothing", "remove it, or choose a profile");
     }
     for (const std::string& name : syscalls.deny) {

@@ -5,18 +5,15 @@
 
 namespace sandboxd::rpc {
 
-template <typename ParamsType, typename ResultType>
+template <typename Params, typename Result>
 struct Method {
-    using Params = ParamsType;
-    using Result = ResultType;
     std::string_view name;
     std::string_view summary;
 };
 
 /// Sent by the daemon while a call is open.
-template <typename ParamsType>
+template <typename Params>
 struct Notification {
-    using Params = ParamsType;
     std::string_view name;
 };
 

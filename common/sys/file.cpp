@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cerrno>
+#include <climits>
 #include <cstdint>
 #include <fcntl.h>
 #include <linux/openat2.h>
@@ -15,12 +16,17 @@ namespace sandboxd {
 namespace {
 
 Fd openResolving(int directory, const HostPath& path, int flags, mode_t mode, std::uint64_t resolve) {
-    const open_how how{.flags = static_cast<std::uint64_t>(flags | O_CLOEXEC), .mode = mode, .resolve = resolve};
-    const long fd = ::syscall(SYS_openat2, directory, path.empty() ? "." : path.c_str(), &how, sizeof how);
-    return Fd(static_cast<int>(checked(fd, "open", path.native())));
+    Fd file = tryOpenResolving(directory, path.empty() ? "." : path.c_str(), flags, resolve, mode);
+    checked(file.get(), "open", path.native());
+    return file;
 }
 
 } // namespace
+
+Fd tryOpenResolving(int directory, const char* path, int flags, std::uint64_t resolve, mode_t mode) {
+    const open_how how{.flags = static_cast<std::uint64_t>(flags | O_CLOEXEC), .mode = mode, .resolve = resolve};
+    return Fd(static_cast<int>(::syscall(SYS_openat2, directory, path, &how, sizeof how)));
+}
 
 Fd openFile(const HostPath& path, int flags, mode_t mode) {
     return Fd(checked(::open(path.c_str(), flags | O_CLOEXEC, mode), "open", path.native()));
@@ -38,6 +44,19 @@ struct stat statOf(int fd) {
     struct stat status{};
     checked(::fstat(fd, &status), "examine a descriptor");
     return status;
+}
+
+std::uint64_t mountIdOf(int fd) {
+    struct statx status{};
+    checked(::statx(fd, "", AT_EMPTY_PATH, STATX_MNT_ID, &status), "examine a mount");
+    return status.stx_mnt_id;
+}
+
+std::string readLink(int directory, const std::string& name) {
+    std::array<char, PATH_MAX> target; // only what is filled is used
+    const ssize_t length =
+        checked(::readlinkat(directory, name.c_str(), target.data(), target.size()), "read the link", name);
+    return {target.data(), static_cast<std::size_t>(length)};
 }
 
 std::string readAll(int fd, std::string_view name, std::size_t limit) {

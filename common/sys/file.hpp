@@ -4,11 +4,12 @@
 #include "common/sys/path.hpp"
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <sys/stat.h>
 
-// Blocking file calls. All descriptors are close-on-exec, and all failures are SystemError.
+// Blocking file calls. All descriptors are close-on-exec, and failures throw Error.
 namespace sandboxd {
 
 Fd openFile(const HostPath& path, int flags, mode_t mode = 0);
@@ -19,7 +20,14 @@ Fd openBeneath(int directory, const HostPath& relative, int flags, mode_t mode =
 /// Opens an absolute path without following any link, so it is still what was once resolved.
 Fd openWithoutLinks(const HostPath& path, int flags);
 
+/// openat2 with these RESOLVE_ flags. On failure it is empty, and errno says why.
+Fd tryOpenResolving(int directory, const char* path, int flags, std::uint64_t resolve, mode_t mode = 0);
+
 struct stat statOf(int fd);
+std::uint64_t mountIdOf(int fd);
+
+/// An empty `name` means `directory` itself, which is then the link, opened with O_PATH.
+std::string readLink(int directory, const std::string& name);
 
 inline constexpr std::size_t defaultReadLimit = 1 << 20;
 

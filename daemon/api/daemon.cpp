@@ -9,11 +9,12 @@
 #include "daemon/api/home_methods.hpp"
 #include "daemon/api/methods.hpp"
 #include "daemon/changes/change_store.hpp"
+#include "daemon/definitions/names.hpp"
 #include "daemon/egress/question_board.hpp"
 #include "daemon/evidence/ledger.hpp"
 #include "daemon/git/git_unit.hpp"
 #include "daemon/host/host_probe.hpp"
-#include "daemon/host/own_paths.hpp"
+#include "daemon/host_files/own_paths.hpp"
 #include "daemon/launch/pool.hpp"
 #include "daemon/loop/log.hpp"
 #include "daemon/loop/run_loop.hpp"
@@ -24,7 +25,6 @@
 #include "daemon/rpc/dispatcher.hpp"
 #include "daemon/rpc/server.hpp"
 #include "daemon/rpc/service_manager.hpp"
-#include "daemon/sandbox/names.hpp"
 
 namespace sandboxd {
 namespace {
@@ -42,8 +42,8 @@ HostPath afterGitRecovery(const HostPath& stateDirectory) {
 }
 
 /// What can fail when the daemon starts, made before anything that would have to be stopped.
-struct Foundations {
-    explicit Foundations(const DaemonOptions& options)
+struct StartupResources {
+    explicit StartupResources(const DaemonOptions& options)
         : lock(InstanceLock::forStateDirectory(options.stateDirectory)),
           socket(options.socket),
           catalog(options.policyDirectories),
@@ -67,7 +67,7 @@ struct Foundations {
 
 class Daemon {
 public:
-    Daemon(Loop& loop, const DaemonOptions& options, Foundations& base)
+    Daemon(Loop& loop, const DaemonOptions& options, StartupResources& base)
         : uplink_(loop),
           questions_(loop),
           cgroups_(loop, workers_, sha256Hex(options.stateDirectory.native()).substr(0, 6),
@@ -197,7 +197,7 @@ Task<> announceReady(Fd ready, std::string where) {
     }
 }
 
-Task<> serveUntilStopped(Loop& loop, DaemonOptions& options, Foundations& base) {
+Task<> serveUntilStopped(Loop& loop, DaemonOptions& options, StartupResources& base) {
     Daemon daemon(loop, options, base);
     TaskGroup announcement(loop);
     announcement.spawn(announceReady(std::move(options.ready), base.socket.path()));
@@ -214,7 +214,7 @@ Task<> serveUntilStopped(Loop& loop, DaemonOptions& options, Foundations& base) 
 } // namespace
 
 void runDaemon(DaemonOptions options) {
-    Foundations base(options);
+    StartupResources base(options);
     runLoop([&](Loop& loop) { return serveUntilStopped(loop, options, base); });
 }
 

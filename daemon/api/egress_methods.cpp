@@ -99,19 +99,6 @@ rpc::SavedHostList forgetHost(const rpc::ForgetRequest& request) {
 
 } // namespace
 
-std::shared_ptr<Sandbox> findSandbox(Api& api, const std::string& id) {
-    std::string name = id;
-    for (const SandboxInfo& info : api.sandboxes.list()) {
-        name = info.runId == id ? info.name : name;
-    }
-    std::shared_ptr<Sandbox> sandbox =
-        api.sandboxes.knows(name) ? api.sandboxes.find(name)->sandbox() : findCommand(api, id)->sandbox();
-    if (!sandbox || !sandbox->isRunning()) {
-        throw Error(id + " is not a running sandbox", "see: sandboxctl status");
-    }
-    return sandbox;
-}
-
 void bindEgressMethods(Dispatcher& dispatcher, Api& api) {
     bindEgressLog(dispatcher, api);
     dispatcher.announce(rpc::egressQuestions);

@@ -1,9 +1,9 @@
 #include "daemon/api/home_methods.hpp"
 
 #include "common/rpc/home_methods.hpp"
-#include "daemon/host/kept_homes.hpp"
 #include "daemon/loop/workers.hpp"
 #include "daemon/rpc/dispatcher.hpp"
+#include "daemon/sandbox/kept_homes.hpp"
 
 namespace sandboxd {
 

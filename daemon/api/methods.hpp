@@ -36,7 +36,8 @@ std::shared_ptr<Sandbox> findSandbox(Api& api, const std::string& id);
 /// One more command in a named sandbox, a service or a live run. A name beats the start of an id.
 std::shared_ptr<Command> beginIn(Api& api, const std::string& id, CommandRequest request,
                                  std::vector<std::string> fileOperation = {});
-/// For "last", the workspace of the newest run: its id, or its sandbox's name. It waits for one that is ending.
+/// For "last", the run that began last if it is live, and else the one that ended last: its id, or its sandbox's name.
+/// It waits for one that is ending.
 Task<std::string> resolveLast(Api& api, std::string id);
 /// Cancels `work`, and throws, if the caller goes first.
 Task<> whileCallerWaits(Caller& caller, Task<> work);

@@ -3,10 +3,10 @@
 #include "daemon/api/command_calls.hpp"
 #include "daemon/api/convert.hpp"
 #include "daemon/changes/change_store.hpp"
+#include "daemon/definitions/job_loader.hpp"
 #include "daemon/loop/workers.hpp"
 #include "daemon/plan/describe.hpp"
 #include "daemon/rpc/dispatcher.hpp"
-#include "daemon/sandbox/job_loader.hpp"
 #include "daemon/sandbox/workspace_setup.hpp"
 
 #include <csignal>
@@ -78,35 +78,6 @@ Task<rpc::Id> kill(Api& api, rpc::Id request) {
 }
 
 } // namespace
-
-std::shared_ptr<Command> findCommand(Api& api, const std::string& id) {
-    if (api.sandboxes.knows(id)) {
-        const auto commands = api.sandboxes.find(id)->commands();
-        if (commands.size() != 1) {
-            throw Error("sandbox \"" + id + "\" runs " + std::to_string(commands.size()) + " commands",
-                        "name one by its id; see: sandboxctl status");
-        }
-        return commands.front();
-    }
-    return api.services.knows(id) ? api.services.find(id).running() : api.commands.find(id);
-}
-
-std::shared_ptr<Command> beginIn(Api& api, const std::string& id, CommandRequest request,
-                                 std::vector<std::string> fileOperation) {
-    if (api.sandboxes.knows(id)) {
-        return api.sandboxes.beginIn(id, std::move(request), std::move(fileOperation));
-    }
-    const std::shared_ptr<Command> owner = findCommand(api, id);
-    if (const auto& name = owner->record().sandbox) {
-        return api.sandboxes.beginIn(*name, std::move(request), std::move(fileOperation));
-    }
-    if (!owner->isRunning() || owner->record().parentRunId) {
-        throw Error(id + " is not a running sandbox", "see: sandboxctl status");
-    }
-    ExecOptions options = execInto(owner->sandbox());
-    options.fileOperation = std::move(fileOperation);
-    return beginExec(api.context, api.commands, std::move(request), std::move(options));
-}
 
 void bindRunMethods(Dispatcher& dispatcher, Api& api) {
     dispatcher.announce(rpc::runStarted);

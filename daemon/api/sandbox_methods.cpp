@@ -2,8 +2,8 @@
 
 #include "daemon/api/convert.hpp"
 #include "daemon/api/methods.hpp"
+#include "daemon/definitions/job_loader.hpp"
 #include "daemon/rpc/dispatcher.hpp"
-#include "daemon/sandbox/job_loader.hpp"
 #include "daemon/transfer/copy.hpp"
 #include "daemon/transfer/single_files.hpp"
 

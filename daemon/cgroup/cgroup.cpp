@@ -16,14 +16,14 @@ Cgroup::Cgroup(Loop& loop, HostPath top, Owner owner, pid_t keeper, const Limits
         makeCgroup(top_);
     }
     try {
-        furnish(keeper, limits);
+        makeChildren(keeper, limits);
     } catch (const Error&) {
         removeIfOurs();
         throw;
     }
 }
 
-void Cgroup::furnish(pid_t keeper, const Limits& limits) {
+void Cgroup::makeChildren(pid_t keeper, const Limits& limits) {
     makeCgroup(top_ / "keeper");
     makeCgroup(workPath_);
     work_ = openFile(workPath_, O_RDONLY | O_DIRECTORY);

@@ -54,7 +54,7 @@ public:
     Task<> remove();
 
 private:
-    void furnish(pid_t keeper, const Limits& limits);
+    void makeChildren(pid_t keeper, const Limits& limits);
     void removeIfOurs() const;
 
     Loop& loop_;

@@ -3,7 +3,7 @@
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
 #include "daemon/changes/diff.hpp"
-#include "daemon/changes/host_edit.hpp"
+#include "daemon/changes/host_writer.hpp"
 #include "daemon/tree/contents.hpp"
 
 #include <algorithm>
@@ -74,7 +74,7 @@ private:
         record_ = log_.add(set_.header.workspace, pending_.id, bytes_);
         writeRecord();
         const Fd kept = openFile(record_->folder / "kept", O_PATH | O_DIRECTORY);
-        HostEdit host(plan_, record_->draft(), progress_);
+        HostWriter host(plan_, record_->draft(), progress_);
         host.stage([&](std::size_t position, int holder, const std::string& name) {
             host.syncer().add(copyChecked(set_.changes[position], holder, name).get());
         });

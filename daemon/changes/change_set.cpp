@@ -34,6 +34,11 @@ const Change* ChangeSet::findPending(std::size_t overlay, std::string_view path)
     return change != nullptr && change->isPending() ? change : nullptr;
 }
 
+bool ChangeSet::hasPendingIn(std::size_t overlay) const {
+    return std::ranges::any_of(changes,
+                               [&](const Change& change) { return change.overlay == overlay && change.isPending(); });
+}
+
 bool ChangeSet::isReplacedAbove(std::size_t overlay, std::string_view path) const {
     while (!(path = parentOf(path)).empty()) {
         if (const Change* above = findPending(overlay, path); above != nullptr) {

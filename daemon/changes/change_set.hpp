@@ -54,6 +54,7 @@ struct ChangeSet {
     [[nodiscard]] std::optional<std::size_t> positionOf(std::size_t overlay, std::string_view path) const;
     [[nodiscard]] const Change* find(std::size_t overlay, std::string_view path) const;
     [[nodiscard]] const Change* findPending(std::size_t overlay, std::string_view path) const;
+    [[nodiscard]] bool hasPendingIn(std::size_t overlay) const;
     /// Whether a pending change makes something other than a directory of a directory above `path`.
     [[nodiscard]] bool isReplacedAbove(std::size_t overlay, std::string_view path) const;
 

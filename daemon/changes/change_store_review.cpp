@@ -4,7 +4,7 @@
 #include "daemon/changes/apply.hpp"
 #include "daemon/changes/change_store.hpp"
 #include "daemon/changes/diff.hpp"
-#include "daemon/changes/host_edit.hpp"
+#include "daemon/changes/host_writer.hpp"
 #include "daemon/changes/undo.hpp"
 #include "daemon/tree/syncer.hpp"
 

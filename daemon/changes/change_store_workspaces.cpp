@@ -110,8 +110,7 @@ std::shared_ptr<Workspace> ChangeStore::handOut(Claim& claim, Progress& progress
         }
     }
     for (std::size_t number = 0; number < manifest.overlays.size(); ++number) {
-        const auto isHere = [&](const Change& change) { return change.overlay == number && change.isPending(); };
-        if (pending ? std::ranges::any_of(pending->set.changes, isHere) : !!workspace.folder().openFiles(number)) {
+        if (pending ? pending->set.hasPendingIn(number) : !!workspace.folder().openFiles(number)) {
             changed.insert(number);
         }
     }

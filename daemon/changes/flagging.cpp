@@ -1,8 +1,8 @@
 #include "daemon/changes/flagging.hpp"
 
 #include "daemon/git/git_files.hpp"
-#include "daemon/git/git_guard.hpp"
 #include "daemon/git/git_kinds.hpp"
+#include "daemon/git/git_layout.hpp"
 
 #include <algorithm>
 #include <map>

@@ -63,11 +63,12 @@ void LayerEditor::conform(Progress& progress) {
     files_.close();
     progress.begin("reading");
     std::vector<std::string> directories;
-    const Tree tree =
-        listTree(files_.root(), {.owner = Owner::Workload, .unentered = spec_.hidden, .progress = &progress});
+    const Tree tree = listTree(files_.root(), {.owner = Owner::Workload, .progress = &progress});
     for (const auto& [path, node] : std::views::reverse(tree.nodes)) {
         progress.check();
-        if (!isAtOrBelowAny(path, spec_.hidden) && removeUnlessWanted(path, node) && node.kind == FileKind::Directory) {
+        // The workload may have written to a path before it became hidden.
+        const bool isMountPoint = isAtOrBelowAny(path, spec_.hidden) && set_.find(overlay_, path) == nullptr;
+        if (!isMountPoint && removeUnlessWanted(path, node) && node.kind == FileKind::Directory) {
             directories.push_back(path);
         }
     }

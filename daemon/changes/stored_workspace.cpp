@@ -102,8 +102,7 @@ PendingSet StoredWorkspace::scan(Owner owner, Progress& progress) const {
 
 void StoredWorkspace::conform(const ChangeSet& set, Progress& progress) const {
     for (std::size_t number = 0; number < set.header.workspace.overlays.size(); ++number) {
-        const auto isHere = [&](const Change& change) { return change.overlay == number && change.isPending(); };
-        if (folder_.openFiles(number) || std::ranges::any_of(set.changes, isHere)) {
+        if (folder_.openFiles(number) || set.hasPendingIn(number)) {
             LayerEditor(folder_, set, number).conform(progress);
         }
     }

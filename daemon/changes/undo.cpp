@@ -3,7 +3,7 @@
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
 #include "daemon/changes/diff.hpp"
-#include "daemon/changes/host_edit.hpp"
+#include "daemon/changes/host_writer.hpp"
 #include "daemon/changes/layer_edit.hpp"
 #include "daemon/tree/contents.hpp"
 
@@ -61,7 +61,7 @@ private:
 
     void restoreHost(EditPlan& plan) {
         const Fd kept = openFile(record_.folder / "kept", O_PATH | O_DIRECTORY);
-        HostEdit host(plan, record_.draft(), progress_);
+        HostWriter host(plan, record_.draft(), progress_);
         host.stage([&](std::size_t position, int holder, const std::string& name) {
             restoreFile(kept.get(), position, holder, name, host.syncer());
         });

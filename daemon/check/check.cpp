@@ -4,10 +4,10 @@
 #include "common/sys/file.hpp"
 #include "daemon/check/probe/attempt.hpp"
 #include "daemon/check/probes.hpp"
+#include "daemon/definitions/job_loader.hpp"
 #include "daemon/loop/async_fd.hpp"
 #include "daemon/loop/workers.hpp"
 #include "daemon/run/run.hpp"
-#include "daemon/sandbox/job_loader.hpp"
 
 #include <algorithm>
 #include <fmt/format.h>
@@ -19,12 +19,12 @@ namespace {
 constexpr int probesAtOnce = 3;
 
 Attempt attemptOf(int exitCode, std::string detail) {
-    for (const Reach reach : {Reach::Succeeded, Reach::Stopped}) {
+    for (const Reach reach : {Reach::Succeeded, Reach::Stopped, Reach::Unclear}) {
         if (exitCode == static_cast<int>(reach)) {
             return {reach, std::move(detail)};
         }
     }
-    return {Reach::Unclear, detail.empty() ? fmt::format("the probe ended with code {}", exitCode) : std::move(detail)};
+    throw Error(fmt::format("the probe ended with code {}{}", exitCode, detail.empty() ? "" : ": " + detail));
 }
 
 /// Three controls stop a probe without its being able to say so.
@@ -198,9 +198,11 @@ Task<Finding> tryTransparentNetwork(const DaemonContext& context, CommandRegistr
         co_await run->ended();
         const Attempt attempt = attemptOf(Control::Network, run->result());
         finding.works = attempt.reach == Reach::Succeeded;
-        (finding.works ? finding.mechanism : finding.reason) = finding.works
-                                                                   ? "names resolve inside, and lead out on any port"
-                                                                   : "a connection by name failed: " + attempt.detail;
+        if (finding.works) {
+            finding.mechanism = "names resolve inside, and lead out on any port";
+        } else {
+            finding.reason = "a connection by name failed: " + attempt.detail;
+        }
     } catch (const Error& error) {
         finding.reason = error.what();
     }

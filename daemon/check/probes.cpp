@@ -246,6 +246,8 @@ Job jobFor(Job job, const Probe& probe) {
     if (policy.filesystem.project != ProjectMode::None) {
         policy.filesystem.project = ProjectMode::ReadOnly;
     }
+    policy.filesystem.home.reset();
+    policy.filesystem.login.reset();
     for (PolicyMount& mount : policy.filesystem.mounts) {
         mount.mode = MountMode::ReadOnly;
     }

@@ -2,7 +2,7 @@
 
 #include "common/sys/error.hpp"
 #include "common/text/text.hpp"
-#include "daemon/host/local_files.hpp"
+#include "daemon/host_files/local_files.hpp"
 #include "daemon/loop/log.hpp"
 #include "daemon/loop/workers.hpp"
 #include "daemon/plan/missing.hpp"

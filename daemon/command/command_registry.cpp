@@ -13,9 +13,10 @@ constexpr std::size_t maxEndedDetached = 32;
 constexpr auto viewerPatience = std::chrono::hours(1);
 constexpr const char* daemonStopping = "the daemon is stopping";
 
-/// What "last" may mean: no service, and no exec into another run.
-bool standsAlone(const evidence::Record& record) {
-    return record.sandbox || (!record.service && !record.parentRunId);
+/// What "last" may mean: no probe of `check`, no service, and no exec into another run.
+bool standsAlone(const Command& command) {
+    const evidence::Record& record = command.record();
+    return command.recorder()->isLedgered() && (record.sandbox || (!record.service && !record.parentRunId));
 }
 
 /// Null if there is none. `commands` has the newest last.
@@ -23,7 +24,7 @@ template <typename Commands>
 std::shared_ptr<Command> pick(const Commands& commands, const std::string& id) {
     std::shared_ptr<Command> found;
     for (const auto& command : commands) {
-        if (id == "last" ? standsAlone(command->record()) : !id.empty() && command->id().starts_with(id)) {
+        if (id == "last" ? standsAlone(*command) : !id.empty() && command->id().starts_with(id)) {
             if (found && id != "last") {
                 throw Error(fmt::format("\"{}\" is the start of more than one run's id", id), "give more of it");
             }
@@ -61,7 +62,7 @@ void CommandRegistry::begin(const std::shared_ptr<Command>& command, Task<> step
                         "one with: sandboxctl kill ID",
                         maxCommands));
     }
-    if (standsAlone(command->record())) {
+    if (standsAlone(*command)) {
         newest_ = command;
     }
     driving_.spawn(drive(live_.insert(live_.end(), command), std::move(steps)));

@@ -177,11 +177,6 @@ Ledger::Ledger(const HostPath& stateDirectory, std::optional<std::uint64_t> maxR
 
 Ledger::~Ledger() = default;
 
-void Ledger::begin(const Record& record) {
-    const auto write = std::make_shared<LedgerWrite>(LedgerWrite{LedgerWrite::Kind::Begin, record});
-    state_->write({&write, 1});
-}
-
 void Ledger::append(Record& record) {
     const auto write = std::make_shared<LedgerWrite>(LedgerWrite{LedgerWrite::Kind::Append, record});
     state_->write({&write, 1});

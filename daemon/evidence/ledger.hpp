@@ -47,8 +47,6 @@ public:
     Ledger& operator=(const Ledger&) = delete;
     ~Ledger();
 
-    /// Notes that a run is about to start. If this throws, it must not.
-    void begin(const Record& record);
     /// Chains, signs and stores a final record, begun or not, and fills in its `integrity`.
     void append(Record& record);
     /// Makes every write that was submitted, in order and in one transaction. One that fails does not fail the others.

@@ -38,9 +38,9 @@ Sighting Sighting::of(const Node& node) {
 }
 
 void AuditNote::save(const HostPath& file) const {
-    StoredAudit stored{auditNoteVersion, project,          since,
-                       layout.outside,   layout.readOnly,  layout.absent,
-                       layout.links,     layout.nurseries, layout.guarded};
+    StoredAudit stored{auditNoteVersion, project,       since,        layout.outside,
+                       layout.readOnly,  layout.absent, layout.links, layout.gitDirectoryParents,
+                       layout.guarded};
     for (const auto& [path, one] : seen) {
         stored.seen.push_back({path, one.inode, one.touched, one.isDirectory, one.linkTarget});
     }
@@ -58,7 +58,7 @@ AuditNote AuditNote::load(const HostPath& file) {
                               .readOnly = stored.readOnly,
                               .absent = stored.absent,
                               .links = stored.links,
-                              .nurseries = stored.nurseries,
+                              .gitDirectoryParents = stored.nurseries,
                               .guarded = stored.guarded},
                    .since = stored.since};
     for (const auto& one : stored.seen) {

@@ -1,10 +1,10 @@
+#include "daemon/git/git_audit.hpp"
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
 #include "common/text/text.hpp"
 #include "daemon/git/audit_note.hpp"
 #include "daemon/git/flagged_names.hpp"
 #include "daemon/git/git_files.hpp"
-#include "daemon/git/git_guard.hpp"
 #include "daemon/git/git_kinds.hpp"
 #include "daemon/git/git_outside.hpp"
 #include "daemon/git/project_search.hpp"
@@ -76,12 +76,12 @@ AuditNote surveyBeforeRun(const HostPath& project, const GitLayout& layout) {
             note.seen[path] = Sighting::of(*node);
         }
     };
-    for (const auto* list : {&layout.readOnly, &layout.links, &layout.nurseries}) {
+    for (const auto* list : {&layout.readOnly, &layout.links, &layout.gitDirectoryParents}) {
         std::ranges::for_each(*list, see);
     }
-    for (const auto& nursery : layout.nurseries) {
-        for (const auto& name : namesIn(nursery)) {
-            see(nursery / name);
+    for (const auto& container : layout.gitDirectoryParents) {
+        for (const auto& name : namesIn(container)) {
+            see(container / name);
         }
     }
     for (const auto& name : namesIn(project)) {
@@ -109,7 +109,7 @@ public:
         const std::int64_t started = fileClockNow();
         checkEach(layout_.links, &AuditPass::checkLink);
         checkEach(layout_.absent, &AuditPass::checkAbsent);
-        checkEach(layout_.nurseries, &AuditPass::checkNursery);
+        checkEach(layout_.gitDirectoryParents, &AuditPass::checkGitDirectoryParent);
         checkEach(repositoriesOf(layout_), &AuditPass::checkRepository);
         checkEach(layout_.readOnly, &AuditPass::checkReadOnly);
         checkEach(layout_.guarded, &AuditPass::checkRebase);
@@ -169,7 +169,7 @@ private:
         }
     }
 
-    void checkNursery(const HostPath& path) {
+    void checkGitDirectoryParent(const HostPath& path) {
         const Reached found = reach(path);
         if (!found.node || found.node->kind != FileKind::Directory) {
             if (found.node && !isAsSeen(found)) {
@@ -177,9 +177,9 @@ private:
             }
             return;
         }
-        const Fd nursery = enter(found);
-        for (const auto& entry : readDirectory(openBeneath(nursery.get(), ".", O_RDONLY))) {
-            const Reached child{duplicate(nursery.get()), path / entry.name, nodeIn(nursery.get(), entry.name)};
+        const Fd container = enter(found);
+        for (const auto& entry : readDirectory(openBeneath(container.get(), ".", O_RDONLY))) {
+            const Reached child{duplicate(container.get()), path / entry.name, nodeIn(container.get(), entry.name)};
             const auto before = seenAt(child.path);
             // One that was disarmed before is no longer guarded, and its name is known by now.
             const bool reused =

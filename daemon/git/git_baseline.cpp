@@ -106,13 +106,13 @@ GitBaseline GitBaseline::take(const HostPath& host) {
         const std::string& path = waiting.front();
         try {
             const Fd directory = openWithoutLinks(path.empty() ? host : host / path, O_PATH | O_DIRECTORY);
-            std::string nursery = path; // a submodule's name may hold slashes
+            std::string container = path; // a submodule's name may hold slashes
             if (isGitDirectory(host / path)) {
                 baseline.directories[path] = readGitDirectory(directory.get());
-                nursery = joined(path, "modules");
+                container = joined(path, "modules");
             }
-            for (const auto& name : namesIn(host / nursery)) {
-                waiting.push_back(joined(nursery, name));
+            for (const auto& name : namesIn(host / container)) {
+                waiting.push_back(joined(container, name));
             }
         } catch (const Error&) {
             continue;

@@ -1,7 +1,7 @@
+#include "daemon/git/git_layout.hpp"
 #include "common/sys/error.hpp"
 #include "common/sys/process.hpp"
 #include "daemon/git/git_files.hpp"
-#include "daemon/git/git_guard.hpp"
 #include "daemon/git/git_outside.hpp"
 #include "daemon/tree/notices.hpp"
 #include "daemon/tree/tree.hpp"
@@ -129,15 +129,15 @@ private:
         }
         layout_.guarded.push_back(directory);
         guard(directory / "commondir");
-        visitNursery(directory / "modules");
-        visitNursery(directory / "worktrees");
+        visitGitDirectoryParent(directory / "modules");
+        visitGitDirectoryParent(directory / "worktrees");
         return programs;
     }
 
     /// A submodule's name may hold slashes, so its git directory may lie at any depth.
-    void visitNursery(const HostPath& top) {
+    void visitGitDirectoryParent(const HostPath& top) {
         for (std::deque<HostPath> open{top}; !open.empty(); open.pop_front()) {
-            layout_.nurseries.push_back(open.front());
+            layout_.gitDirectoryParents.push_back(open.front());
             for (const auto& name : namesIn(open.front())) {
                 const auto child =
                     name.find(disarmedMark) == std::string::npos ? trace(open.front() / name) : std::nullopt;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "daemon/git/git_guard.hpp"
+#include "daemon/git/git_layout.hpp"
 #include "daemon/tree/notices.hpp"
 
 #include <cstdint>

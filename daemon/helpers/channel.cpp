@@ -1,9 +1,9 @@
 #include "daemon/helpers/channel.hpp"
 
-#include "common/json/codec.hpp"
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
 #include "common/sys/unix_socket.hpp"
+#include "daemon/helpers/packing.hpp"
 
 #include <array>
 #include <bit>
@@ -15,6 +15,14 @@ using Fields = std::array<std::int32_t, 3>;
 using Packet = std::array<char, sizeof(Fields)>;
 
 constexpr std::size_t maxDocumentBytes = 64 << 20;
+
+/// A package upgrade can replace the helpers under a running daemon, so each document begins with its layout.
+template <typename Spec>
+std::string documentHeader() {
+    std::string header;
+    appendLayout<Spec>(header);
+    return header;
+}
 
 } // namespace
 
@@ -51,14 +59,26 @@ Received receive(int channel) {
     return {.message = std::move(message)};
 }
 
+void throwOtherRelease() {
+    throw Error("sandboxd and its helpers are of different releases", "restart sandboxd");
+}
+
 template <typename Spec>
 Fd writeDocument(const Spec& spec) {
-    return memoryFile(dumpJson(toJson(spec)));
+    std::string bytes = documentHeader<Spec>();
+    pack(bytes, spec);
+    return memoryFile(bytes);
 }
 
 template <typename Spec>
 Spec readDocument(int file) {
-    return fromJson<Spec>(parseJson(readAll(file, "the daemon's message", maxDocumentBytes)), UnknownKeys::Refuse);
+    const std::string header = documentHeader<Spec>();
+    const std::string bytes = readAll(file, "the daemon's message", maxDocumentBytes);
+    if (!bytes.starts_with(header)) {
+        throwOtherRelease();
+    }
+    std::string_view rest = std::string_view(bytes).substr(header.size());
+    return unpack<Spec>(rest);
 }
 
 template Fd writeDocument(const JailSpec&);

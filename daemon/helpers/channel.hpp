@@ -79,6 +79,8 @@ struct Received {
 /// Anything that is not a message counts as the end of the channel.
 Received receive(int channel);
 
+[[noreturn]] void throwOtherRelease();
+
 struct InitSpec {
     Confinement confinement;
     /// BPF whose denials go to a listener, and the same with plain errors. Empty for no filter.

@@ -37,7 +37,7 @@ Message nextMessage() {
 Message expect(MessageType type) {
     Message message = nextMessage();
     if (message.type != type) {
-        throw Error("sandboxd and its helpers are of different releases", "restart sandboxd");
+        throwOtherRelease();
     }
     return message;
 }

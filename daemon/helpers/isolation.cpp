@@ -27,6 +27,10 @@ void enterUserNamespace(int flags, std::uint32_t user, std::uint32_t group) {
     writeControlFile(self.get(), "gid_map", groups);
 }
 
+void makeMountsPrivate() {
+    checked(::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "make the mounts private");
+}
+
 void enterRoot(int mount) {
     checked(::fchdir(mount), "enter the root");
     checked(::syscall(SYS_pivot_root, ".", "."), "change the root");
@@ -36,12 +40,13 @@ void enterRoot(int mount) {
 
 void keepOnlyCapabilities(std::uint64_t mask) {
     const auto isKept = [mask](unsigned long capability) { return ((mask >> capability) & 1U) != 0; };
-    // The kernel may know capabilities that this program does not.
+    // The kernel may know capabilities that this program does not, so this goes on until it knows no more.
     unsigned long known = 0;
-    for (; ::prctl(PR_CAPBSET_READ, known, 0, 0, 0) >= 0; ++known) {
-        if (!isKept(known)) {
-            checked(::prctl(PR_CAPBSET_DROP, known, 0, 0, 0), "drop a capability");
-        }
+    while (::prctl(isKept(known) ? PR_CAPBSET_READ : PR_CAPBSET_DROP, known, 0, 0, 0) >= 0) {
+        ++known;
+    }
+    if (errno != EINVAL || known == 0) {
+        throwErrno("drop a capability");
     }
     __user_cap_header_struct header{.version = _LINUX_CAPABILITY_VERSION_3};
     const auto low = static_cast<std::uint32_t>(mask);

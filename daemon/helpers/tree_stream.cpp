@@ -55,11 +55,8 @@ TreeEntry describeEntry(int file, std::string path) {
     } else if (S_ISDIR(status.st_mode)) {
         entry.type = EntryType::Directory;
     } else if (S_ISLNK(status.st_mode)) {
-        std::array<char, PATH_MAX> target{};
         entry.type = EntryType::Link;
-        entry.linkTarget.assign(
-            target.data(),
-            static_cast<std::size_t>(checked(::readlinkat(file, "", target.data(), target.size()), "read a link")));
+        entry.linkTarget = readLink(file, "");
     }
     return entry;
 }

@@ -1,1 +1,1 @@
-sandboxd_library(daemon_host PUBLIC daemon_launch daemon_git daemon_relay)
+sandboxd_library(daemon_host PUBLIC daemon_launch daemon_host_files)

@@ -1,7 +1,7 @@
 #include "daemon/host/doctor.hpp"
 
 #include "daemon/cgroup/cgroups.hpp"
-#include "daemon/host/local_files.hpp"
+#include "daemon/host_files/local_files.hpp"
 #include "daemon/plan/plan.hpp"
 
 namespace sandboxd {

@@ -6,8 +6,8 @@
 #include "daemon/check/probe/attempt.hpp"
 #include "daemon/helpers/landlock.hpp"
 #include "daemon/host/diagnosis.hpp"
-#include "daemon/host/local_files.hpp"
 #include "daemon/host/trials.hpp"
+#include "daemon/host_files/local_files.hpp"
 #include "daemon/loop/workers.hpp"
 
 #include <algorithm>

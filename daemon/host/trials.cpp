@@ -1,7 +1,7 @@
 #include "daemon/host/trials.hpp"
 
 #include "common/sys/file.hpp"
-#include "daemon/host/local_files.hpp"
+#include "daemon/host_files/local_files.hpp"
 #include "daemon/loop/workers.hpp"
 #include "daemon/plan/layout.hpp"
 #include "daemon/tree/whole_tree.hpp"

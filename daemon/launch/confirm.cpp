@@ -29,10 +29,11 @@ std::uint64_t procField(const std::string& text, const std::string& name, int ba
     return std::stoull(text.substr(at + name.size() + 3, 24), nullptr, base);
 }
 
-std::map<std::string, HostPath> namespacesOf(const HostPath& process) {
-    std::map<std::string, HostPath> links;
+std::map<std::string, std::string> namespacesOf(const HostPath& process) {
+    const Fd directory = openFile(process / "ns", O_PATH | O_DIRECTORY);
+    std::map<std::string, std::string> links;
     for (const char* name : {"user", "mnt", "pid", "ipc", "uts", "cgroup", "net"}) {
-        links.emplace(name, std::filesystem::read_symlink(process.native() + "/ns/" + name));
+        links.emplace(name, readLink(directory.get(), name));
     }
     return links;
 }

@@ -29,14 +29,16 @@ void requireWhole(const jail::Message& message) {
 
 /// Only a mount on one of the host's own files can be lifted from there.
 std::vector<SandboxPath> liftableMounts(const JailSpec& spec) {
+    std::vector<SandboxPath> binds;
     std::vector<SandboxPath> found;
-    for (const RootEntry& inner : spec.root) {
-        const auto holdsIt = [&](const RootEntry& outer) {
-            return outer.kind == EntryKind::Bind && &inner != &outer && inner.inside.isWithin(outer.inside);
-        };
-        const bool covers = inner.kind == EntryKind::Bind || (inner.kind == EntryKind::Mask && !inner.optional);
-        if (covers && std::ranges::any_of(spec.root, holdsIt)) {
-            found.push_back(inner.inside);
+    for (const RootEntry& entry : spec.root) {
+        const auto holdsIt = [&](const SandboxPath& outer) { return entry.inside.isWithin(outer); };
+        const bool covers = entry.kind == EntryKind::Bind || (entry.kind == EntryKind::Mask && !entry.optional);
+        if (covers && std::ranges::any_of(binds, holdsIt)) {
+            found.push_back(entry.inside);
+        }
+        if (entry.kind == EntryKind::Bind) {
+            binds.push_back(entry.inside);
         }
     }
     return found;
@@ -212,8 +214,9 @@ Task<> Jail::launch() {
     }
     setUpCpuUsec_ = counters().cpuUsageUsec.value_or(0);
     terminals_ = std::move(ready->descriptors.at(1));
+    networkSocket_ = std::move(ready->descriptors.at(2));
     init_ = std::make_unique<InitLink>(context_.loop, std::move(channel), std::move(ready->descriptors.at(0)),
-                                       ready->descriptors.at(2).get());
+                                       networkSocket_.get());
     complaints_.reset();
 }
 
@@ -238,9 +241,9 @@ Task<> Jail::dismantle() {
     }
     spawnerChannel_.close();
     // The last holder of a mount pays for freeing it.
-    auto held =
-        std::make_optional(std::tuple(std::exchange(storage_, {}), std::move(mountTable_), std::move(terminals_),
-                                      std::move(egress_), std::move(processes_), std::move(mount_.workspace)));
+    auto held = std::make_optional(std::tuple(std::exchange(storage_, {}), std::move(mountTable_),
+                                              std::move(terminals_), std::move(egress_), std::move(networkSocket_),
+                                              std::move(processes_), std::move(mount_.workspace)));
     auto release = [&] {
         spawner_.reset();
         held.reset();

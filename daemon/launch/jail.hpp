@@ -128,6 +128,8 @@ private:
     Fd egress_;
     Fd terminals_;
     Fd processes_;
+    /// It holds the network namespace, so that the kernel destroys that only once the caller has its answer.
+    Fd networkSocket_;
     /// It also holds the mount namespace, so that tearing that down is on nobody's clock.
     Fd mountTable_;
     /// A second one for the loop, since looking at a table takes the news of its change.

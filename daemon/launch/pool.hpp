@@ -15,9 +15,9 @@ struct PoolInfo {
 };
 BOOST_DESCRIBE_STRUCT(PoolInfo, (), (capacity, ready, hits, misses))
 
-/// Makes sandboxes ahead of their runs, and takes them down behind them.
+/// Makes jails ahead of their runs, and takes them down behind them.
 ///
-/// A prepared sandbox has run nothing. Its blueprint names each mounted file by device and inode, so a changed policy
+/// A prepared jail has run nothing. Its blueprint names each mounted file by device and inode, so a changed policy
 /// or a replaced path finds none.
 class Pool {
 public:
@@ -29,12 +29,12 @@ public:
     Task<std::shared_ptr<Jail>> take(const Blueprint& blueprint, const std::string& description);
     /// Makes the directories on disk that `spec` needs, and fills them in. It runs on a worker.
     using StorageMaker = std::function<WorkspaceMount(JailSpec& spec)>;
-    /// Prepares another from the blueprint that `used` was planned with, if such a sandbox can wait.
+    /// Prepares another from the blueprint that `used` was planned with, if such a jail can wait.
     void replenish(const Blueprint& blueprint, const Jail& used, StorageMaker makeStorage);
     void retire(std::shared_ptr<Jail> jail);
 
     [[nodiscard]] PoolInfo info() const;
-    /// Takes every sandbox down. Await it before destruction.
+    /// Takes every jail down. Await it before destruction.
     Task<> stop();
 
 private:

@@ -31,21 +31,14 @@ bool canBeShared(const RootEntry& entry) {
 }
 
 bool canUseSystemRoot(const std::vector<RootEntry>& root) {
-    const RootEntry* ownMount = nullptr;
-    for (const RootEntry& entry : root) {
-        if (!jail::isInSystemDirectory(entry.inside.string())) {
-            continue;
-        }
+    return std::ranges::all_of(root, [&](const RootEntry& entry) {
         // A sandbox's own mount would cover what the clone has below it.
         const auto isBelow = [&](const RootEntry& other) {
-            return &other != ownMount && other.inside.isWithin(ownMount->inside);
+            return &other != &entry && other.inside.isWithin(entry.inside);
         };
-        ownMount = jail::isSystemEntry(entry) ? nullptr : &entry;
-        if (!canBeShared(entry) || (ownMount != nullptr && std::ranges::any_of(root, isBelow))) {
-            return false;
-        }
-    }
-    return true;
+        return !jail::isInSystemDirectory(entry.inside.string()) ||
+               (canBeShared(entry) && (jail::isSystemEntry(entry) || std::ranges::none_of(root, isBelow)));
+    });
 }
 
 } // namespace

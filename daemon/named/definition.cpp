@@ -3,7 +3,7 @@
 #include "common/sys/error.hpp"
 #include "common/sys/user_paths.hpp"
 #include "common/text/text.hpp"
-#include "daemon/sandbox/job_loader.hpp"
+#include "daemon/definitions/job_loader.hpp"
 
 #include <algorithm>
 #include <fmt/format.h>

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "daemon/definitions/stored_secret.hpp"
 #include "daemon/sandbox/planned_job.hpp"
-#include "daemon/sandbox/stored_secret.hpp"
 
 namespace sandboxd {
 

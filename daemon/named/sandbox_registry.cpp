@@ -3,9 +3,9 @@
 #include "common/sys/error.hpp"
 #include "common/text/text.hpp"
 #include "daemon/changes/change_store.hpp"
+#include "daemon/definitions/names.hpp"
 #include "daemon/loop/log.hpp"
 #include "daemon/loop/workers.hpp"
-#include "daemon/sandbox/names.hpp"
 
 #include <algorithm>
 #include <fmt/format.h>

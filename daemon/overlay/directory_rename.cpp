@@ -13,7 +13,6 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <linux/openat2.h>
-#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -45,9 +44,8 @@ HostPath pathOf(const seccomp::PathArgument& argument) {
 }
 
 /// Empty if there is no such thing.
-Fd openInRoot(const Fd& root, const HostPath& path, unsigned flags) {
-    const open_how how{.flags = O_PATH | O_CLOEXEC | flags, .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS};
-    return Fd(static_cast<int>(::syscall(SYS_openat2, root.get(), path.c_str(), &how, sizeof how)));
+Fd openInRoot(const Fd& root, const HostPath& path, int flags) {
+    return tryOpenResolving(root.get(), path.c_str(), O_PATH | flags, RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS);
 }
 
 std::string placeOf(const Fd& file) {
@@ -55,16 +53,12 @@ std::string placeOf(const Fd& file) {
     return std::filesystem::read_symlink(procPath(file.get()), gone);
 }
 
-std::uint64_t mountOf(const Fd& file) {
-    struct statx status{};
-    return ::statx(file.get(), "", AT_EMPTY_PATH, STATX_MNT_ID, &status) == 0 ? status.stx_mnt_id : 0;
-}
-
 /// A rebuilt directory no longer shows the host's, so none is rebuilt for a rename that fails in any case.
 bool canSucceed(const Fd& root, const Fd& directory, const seccomp::RenameCall& call) {
     const HostPath to = pathOf(call.to);
     const Fd parent = openInRoot(root, to.parent_path(), O_DIRECTORY);
-    if (!parent || mountOf(parent) != mountOf(directory) || isWithin(placeOf(parent), placeOf(directory))) {
+    if (!parent || mountIdOf(parent.get()) != mountIdOf(directory.get()) ||
+        isWithin(placeOf(parent), placeOf(directory))) {
         return false;
     }
     const Fd existing = openInRoot(root, to, O_NOFOLLOW);

@@ -1,1 +1,1 @@
-sandboxd_library(daemon_plan PUBLIC common_policy PRIVATE daemon_seccomp)
+sandboxd_library(daemon_plan PUBLIC common_policy PRIVATE common_evidence daemon_seccomp)

@@ -200,14 +200,6 @@ void planResourceLimits(const PlanBuilder& builder) {
 
 } // namespace
 
-std::uint64_t capabilityMask(const std::vector<std::string>& names) {
-    std::uint64_t mask = 0;
-    for (const std::string& name : names) {
-        mask |= std::uint64_t{1} << static_cast<unsigned>(capabilityNumber(name));
-    }
-    return mask;
-}
-
 void planControls(PlanBuilder& builder) {
     planFilter(builder);
     decideFates(builder);

@@ -235,14 +235,14 @@ void guardProject(PlanBuilder& builder, const HostPath& project, Guards& guards)
 
 /// Dotfile managers and `systemctl link` keep the real files elsewhere.
 void guardLinkTargets(const PlanBuilder& builder, Guards& guards) {
-    for (const HostPath& farm : builder.own.linkFarms) {
-        const bool secret = std::ranges::count(builder.own.unreachable, farm) != 0;
+    for (const HostPath& holder : builder.own.linkHolders) {
+        const bool secret = std::ranges::count(builder.own.unreachable, holder) != 0;
         if (!secret && !guards.canChangeHost()) {
             continue;
         }
-        for (const DirectoryEntry& entry : builder.files.list(farm, maxEntriesOfLinkFarm)) {
+        for (const DirectoryEntry& entry : builder.files.list(holder, maxEntriesOfLinkFarm)) {
             const HostFile target =
-                entry.kind == FileKind::Link ? builder.files.inspect(farm / entry.name) : HostFile();
+                entry.kind == FileKind::Link ? builder.files.inspect(holder / entry.name) : HostFile();
             if (target.kind == FileKind::Regular) {
                 secret ? guards.hide({target}) : guards.protect(target, false);
             }

@@ -37,9 +37,6 @@ struct HostAbilities {
     }
 };
 
-/// The entry of `syscalls.allow` that asks for user namespaces on a host that restricts them.
-inline constexpr const char* userNamespaceCall = "unshare";
-
 /// What the threat model keeps from every workload.
 struct OwnPaths {
     HostPath home;
@@ -51,7 +48,7 @@ struct OwnPaths {
     /// Where else the homes show, when their file system is mounted more than once.
     std::vector<HostPath> homeAliases;
     /// Those of the directories above whose entries may be links to files elsewhere.
-    std::vector<HostPath> linkFarms;
+    std::vector<HostPath> linkHolders;
     HostPath state;
 };
 

@@ -77,9 +77,6 @@ BOOST_DESCRIBE_STRUCT(JailSpec, (),
                       (runtime, bubblewrap, root, scratchBytes, ownNetwork, ownKeyring, denyUserNamespaces, user, group,
                        capabilities, capabilityMask))
 
-/// The kernel's bits for these capabilities.
-std::uint64_t capabilityMask(const std::vector<std::string>& names);
-
 /// What the init puts on each process that it starts.
 struct Confinement {
     std::uint64_t openFiles = 0;

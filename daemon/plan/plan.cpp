@@ -1,5 +1,6 @@
 #include "daemon/plan/plan.hpp"
 
+#include "common/evidence/sha256.hpp"
 #include "common/sys/error.hpp"
 #include "daemon/plan/plan_builder.hpp"
 #include "daemon/plan/resolver_inside.hpp"
@@ -148,6 +149,7 @@ std::vector<Control> Plan::missingControls() const {
 
 Plan makePlan(const Job& job, const HostAbilities& abilities, const OwnPaths& own, HostFiles& files) {
     Plan plan{.policy = appliedPolicy(job), .notices = job.loaded.warnings};
+    plan.policySha256 = sha256Hex(policyToJsonText(plan.policy));
     plan.timeoutSeconds = timeoutFor(plan.policy, job.request);
     // A service's log keeps the newest bytes instead.
     plan.outputCap = job.service ? std::nullopt : outputCapFor(plan.policy, job.request);

@@ -71,6 +71,7 @@ struct Plan {
     std::optional<std::string> refusal;
     /// The job's policy as it is applied: `policy learn` opens it, and a sandbox that lasts keeps its files on disk.
     Policy policy;
+    std::string policySha256;
     /// All 11, in the order of `Control`.
     std::vector<ControlFate> controls;
     Blueprint blueprint;

@@ -19,7 +19,7 @@ std::optional<SandboxPath> scratchHome(const PlanBuilder& builder) {
     return mount != nullptr && mount->kind == EntryKind::Scratch ? std::optional(SandboxPath(home)) : std::nullopt;
 }
 
-void furnishHome(PlanBuilder& builder, const std::map<std::string, std::string>& homeFiles) {
+void addHomeFiles(PlanBuilder& builder, const std::map<std::string, std::string>& homeFiles) {
     if (const auto home = scratchHome(builder)) {
         for (const auto& [path, contents] : homeFiles) {
             builder.layout.put(madeUp(EntryKind::File, (*home / path).string(), contents));
@@ -117,7 +117,7 @@ void takeCallersToolchains(PlanBuilder& builder, const ToolchainCatalog& catalog
     builder.plan.toolchains = std::move(needs.listed);
     std::ranges::move(needs.notices, std::back_inserter(builder.plan.notices));
     mountCaches(builder, needs);
-    furnishHome(builder, needs.homeFiles);
+    addHomeFiles(builder, needs.homeFiles);
     setToolVariables(builder, needs.variables);
     for (const std::string& name : catalog.variables) {
         if (const std::string value = callerVariable(builder.job, name); !value.empty()) {
@@ -140,13 +140,13 @@ void planToolchains(PlanBuilder& builder) {
     if (!homeFiles.empty() && !scratchHome(builder)) {
         builder.notice("filesystem.homeFiles are left out, since the home is not the sandbox's own");
     }
-    furnishHome(builder, homeFiles);
+    addHomeFiles(builder, homeFiles);
     const ToolchainCatalog* catalog = builder.job.toolchains.get();
     if (catalog == nullptr) {
         return;
     }
     setToolVariables(builder, catalog->set);
-    furnishHome(builder, catalog->homeFiles);
+    addHomeFiles(builder, catalog->homeFiles);
     if (builder.policy.filesystem.toolchains == Toolchains::Caller) {
         takeCallersToolchains(builder, *catalog);
     }

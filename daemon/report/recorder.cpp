@@ -78,7 +78,7 @@ void Recorder::adoptPlan(const Job& job, const Plan& plan, const HostAbilities& 
     redactor_.add(plan.secrets);
     record_.runtime = {job.request.runtime, runtime.mechanism.value_or(""), runtime.works};
     record_.workload = workloadOf(job);
-    record_.integrity.policySha256 = sha256Hex(policyToJsonText(plan.policy));
+    record_.integrity.policySha256 = plan.policySha256;
     record_.integrity.workloadSha256 = sha256Hex(redactor_.redact(shellWords(job.request.command)));
     recordPlan(job, plan, record_);
     opening_ = plan.notices;

@@ -27,6 +27,7 @@ public:
     /// The probes of `check` are no runs of the user's, and so are not `ledgered`.
     explicit Recorder(ReportContext context, bool ledgered = true);
 
+    [[nodiscard]] bool isLedgered() const { return ledgered_; }
     [[nodiscard]] evidence::Record& record() { return record_; }
     [[nodiscard]] const evidence::Record& record() const { return record_; }
     /// The record so far, with its secrets blanked.

@@ -20,7 +20,6 @@ public:
     ~ControlSocket();
 
     [[nodiscard]] const HostPath& path() const { return path_; }
-    [[nodiscard]] bool isActivated() const { return !boundInode_; }
     /// For the `Server`; once.
     Fd takeListener() { return std::move(listener_); }
 

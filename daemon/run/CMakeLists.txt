@@ -1,1 +1,1 @@
-sandboxd_library(daemon_run PUBLIC daemon_command)
+sandboxd_library(daemon_run PUBLIC daemon_command daemon_definitions)

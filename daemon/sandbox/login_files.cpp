@@ -4,7 +4,7 @@
 #include "common/json/json.hpp"
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
-#include "daemon/host/kept_homes.hpp"
+#include "daemon/sandbox/kept_homes.hpp"
 
 #include <algorithm>
 #include <cerrno>

@@ -2,7 +2,7 @@
 
 #include "common/evidence/record.hpp"
 #include "daemon/changes/change_store.hpp"
-#include "daemon/git/git_guard.hpp"
+#include "daemon/git/git_audit.hpp"
 #include "daemon/launch/jail.hpp"
 
 namespace sandboxd {

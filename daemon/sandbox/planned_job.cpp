@@ -1,7 +1,7 @@
 #include "daemon/sandbox/planned_job.hpp"
 
 #include "daemon/host/host_probe.hpp"
-#include "daemon/host/plan_cache.hpp"
+#include "daemon/host_files/plan_cache.hpp"
 #include "daemon/loop/workers.hpp"
 
 namespace sandboxd {

@@ -3,7 +3,7 @@
 #include "common/document/document_file.hpp"
 #include "common/sys/error.hpp"
 #include "common/sys/user_paths.hpp"
-#include "daemon/sandbox/job_loader.hpp"
+#include "daemon/definitions/job_loader.hpp"
 
 #include <algorithm>
 #include <boost/algorithm/string/predicate.hpp>

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "daemon/definitions/stored_secret.hpp"
 #include "daemon/plan/job.hpp"
-#include "daemon/sandbox/stored_secret.hpp"
 #include "daemon/service/service_info.hpp"
 
 // What a service is, fixed when it is brought up: later edits of its manifest or policy wait for the next `up`.

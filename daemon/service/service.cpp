@@ -135,9 +135,9 @@ Task<> Service::liveOnce() {
     }
     LogSink sink = [this](std::string_view text) {
         log_.append(text);
-        keepNewest(lastWords_, text, lastWordsBytes);
+        keepNewest(logTail_, text, lastWordsBytes);
     };
-    lastWords_.clear();
+    logTail_.clear();
     lifeWasHealthy_ = false;
     run_ = beginRun(context_, commands_, std::move(source),
                     {definition_.policyId, definition_.manifest.id, std::move(sink)});
@@ -194,7 +194,7 @@ Task<> Service::decideWhatFollows(Clock::duration lived) {
 }
 
 std::string Service::withLastWords(const std::string& reason) const {
-    return lastWords_.empty() ? reason : fmt::format("{}; its log ends:\n{}", reason, printableLines(lastWords_));
+    return logTail_.empty() ? reason : fmt::format("{}; its log ends:\n{}", reason, printableLines(logTail_));
 }
 
 Task<> Service::finishLeaving() {

@@ -75,7 +75,7 @@ private:
     std::uint64_t restarts_ = 0;
     BackOff backOff_;
     std::shared_ptr<Command> run_;
-    std::string lastWords_;
+    std::string logTail_;
 
     ServiceStatus status_;
     PublishedPort port_;

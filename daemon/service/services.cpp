@@ -2,11 +2,11 @@
 
 #include "common/sys/error.hpp"
 #include "common/text/text.hpp"
+#include "daemon/definitions/job_loader.hpp"
+#include "daemon/definitions/names.hpp"
 #include "daemon/loop/log.hpp"
 #include "daemon/loop/workers.hpp"
 #include "daemon/plan/describe.hpp"
-#include "daemon/sandbox/job_loader.hpp"
-#include "daemon/sandbox/names.hpp"
 
 #include <algorithm>
 #include <fmt/format.h>

@@ -3,7 +3,7 @@
 #include "common/json/codec.hpp"
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
-#include "daemon/sandbox/stored_definitions.hpp"
+#include "daemon/definitions/stored_definitions.hpp"
 
 namespace sandboxd {
 

@@ -4,7 +4,7 @@
 #include "common/sys/file.hpp"
 #include "daemon/git/flagged_names.hpp"
 #include "daemon/helpers/tree_stream.hpp"
-#include "daemon/host/local_files.hpp"
+#include "daemon/host_files/local_files.hpp"
 #include "daemon/plan/layout.hpp"
 #include "daemon/tree/notices.hpp"
 

@@ -94,9 +94,7 @@ std::optional<Node> nodeIn(int directory, const std::string& name) {
               .modified = nanosecondsOf(status.st_mtim),
               .touched = nanosecondsOf(status.st_ctim)};
     if (node.kind == FileKind::Link) {
-        std::array<char, PATH_MAX> target{};
-        const auto length = checked(::readlinkat(directory, name.c_str(), target.data(), target.size()), "read", name);
-        node.target.assign(target.data(), static_cast<std::size_t>(length));
+        node.target = readLink(directory, name);
     }
     return node;
 }

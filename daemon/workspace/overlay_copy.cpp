@@ -1,8 +1,8 @@
+#include "daemon/workspace/overlay_copy.hpp"
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
 #include "daemon/tree/contents.hpp"
 #include "daemon/tree/tree.hpp"
-#include "daemon/workspace/copy_baseline.hpp"
 #include "daemon/workspace/json_lines.hpp"
 
 #include <cerrno>

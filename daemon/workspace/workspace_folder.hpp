@@ -3,8 +3,8 @@
 #include "common/sys/fd.hpp"
 #include "daemon/git/git_baseline.hpp"
 #include "daemon/tree/progress.hpp"
-#include "daemon/workspace/copy_baseline.hpp"
 #include "daemon/workspace/host_listing.hpp"
+#include "daemon/workspace/overlay_copy.hpp"
 #include "daemon/workspace/overlay_spec.hpp"
 #include "daemon/workspace/shown_versions.hpp"
 

@@ -32,6 +32,20 @@ struct WithChanges {
         daemon.answer(result);
         return call["params"];
     }
+    /// Answers a review's question of what some paths bring in: nothing but themselves.
+    void serveSelection() {
+        const Json call = daemon.next();
+        REQUIRE(call["method"] == "changes.diff");
+        Json selected = Json::array();
+        for (const Json& change : diff["changes"]) {
+            for (const Json& path : call["params"]["paths"]) {
+                if (isWithin("/p/" + change["path"].get<std::string>(), path.get<std::string>())) {
+                    selected.push_back(change);
+                }
+            }
+        }
+        daemon.answer({{"changes", selected}});
+    }
     void notify(const std::string& method, const Json& params) {
         daemon.send({{"method", method}, {"params", params}});
     }
@@ -104,6 +118,8 @@ TEST_CASE_METHOD(WithChanges, "a review carries its answers out at the end, each
     // Neither an empty line nor "apply" answers a conflict.
     terminal.type("d\nback\n Apply \nd\n\na\no\nr\n");
     serve("changes.diff", diff);
+    serveSelection();
+    serveSelection();
     const Json plain = serve("changes.apply", {{"applied", 3}});
     CHECK(plain["id"] == "r1");
     CHECK(plain["paths"] == Json{"/p/a", "/p/c", "/p/modules"});
@@ -122,6 +138,7 @@ TEST_CASE_METHOD(WithChanges, "a flagged file is applied only by its own answer"
     serve("changes.diff", diff);
     terminal.type(answered ? "a\nq\n" : "r\n");
     serve("changes.diff", diff);
+    serveSelection();
     const Json request = serve("changes.apply", {{"refused", {addedFile("a", {{"conflict", "too late"}})}}});
     CHECK(request["includeFlagged"] == answered);
     CHECK(request["paths"] == (answered ? Json{"/p/.envrc"} : Json{"/p/a", "/p/b", "/p/c", "/p/modules"}));
@@ -166,6 +183,7 @@ TEST_CASE_METHOD(WithChanges, "a running sandbox cannot swap a file that was vie
     serve("changes.diff", diff);
     serve("changes.diff", {{"patch", later}});
     if (later == "+good\n") {
+        serveSelection();
         serve("changes.apply", Json::object());
     }
     CHECK(client.wait() == (later == "+good\n" ? 0 : 1));

@@ -14,14 +14,12 @@
 namespace sandboxd::test {
 namespace {
 
-using client::Command;
-
 client::Invocation parsed(const Words& words) {
     return client::parseCommandLine(client::commandTable(), words);
 }
 
-void collectCommands(const Command& group, const Words& path, std::map<Words, const Command*>& found) {
-    for (const Command& command : group.subcommands) {
+void collectCommands(const client::Command& group, const Words& path, std::map<Words, const client::Command*>& found) {
+    for (const client::Command& command : group.subcommands) {
         Words longer = path;
         longer.emplace_back(command.name);
         if (command.handler != nullptr && !command.hidden) {
@@ -31,8 +29,8 @@ void collectCommands(const Command& group, const Words& path, std::map<Words, co
     }
 }
 
-std::map<Words, const Command*> everyCommand() {
-    std::map<Words, const Command*> found;
+std::map<Words, const client::Command*> everyCommand() {
+    std::map<Words, const client::Command*> found;
     collectCommands(client::commandTable(), {}, found);
     return found;
 }
@@ -83,6 +81,26 @@ TEST_CASE("a command starts after --, or else at the first word that is not an o
     CHECK(parsed({"policy", "validate", "--", "-odd.yaml"}).arguments.values("FILE") == Words{"-odd.yaml"});
     CHECK(parsed({"policy", "learn", "--from", "a", "b", "--from", "c"}).arguments.values("from") ==
           Words{"a", "b", "c"});
+}
+
+TEST_CASE("a word in brackets arrives as it was typed") {
+    const std::string word = GENERATE("[id]", "[]", "[a,b]", "[[a]]", "a]");
+    CHECK(parsed({"changes", "discard", "r1", word}).arguments.values("PATH") == Words{word});
+    CHECK(parsed({"changes", "discard", "r1", "--", word}).arguments.values("PATH") == Words{word});
+    CHECK(parsed({"policy", "learn", "--from=" + word, word}).arguments.values("from") == Words{word, word});
+    CHECK(parsed({"--socket", word, "run", "-p" + word, word}).arguments.value("policy") == word);
+    CHECK(parsed({"run", "echo", word}).arguments.trailing() == Words{"echo", word});
+    CHECK_THAT(parsed({"run", "--runtime", word}).usageError.value_or(""), has('"' + word + "\" is not one of"));
+}
+
+TEST_CASE("sandboxctl(1) names every command that exits as its workload") {
+    const std::string section = between(manPage("man1/sandboxctl.1"), ".SH EXIT STATUS", ".SH");
+    for (const auto& [path, command] : everyCommand()) {
+        if (command->exitsAsWorkload) {
+            const std::string name = boost::join(path, " ");
+            CHECK_THAT(section, has(".B " + name + "\n") || has(".BR " + name + " ,"));
+        }
+    }
 }
 
 TEST_CASE("--socket and --json are taken anywhere before the workload's words") {

@@ -4,9 +4,9 @@
 #include "common/sys/file.hpp"
 #include "common/sys/installation.hpp"
 #include "common/sys/unix_socket.hpp"
+#include "tests/support/command.hpp"
 
 #include <array>
-#include <poll.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -34,8 +34,7 @@ SpawnOptions clientSpawn(const ScriptedDaemon& daemon, const Words& words, const
 } // namespace
 
 void awaitReadable(int fd) {
-    pollfd wanted{.fd = fd, .events = POLLIN};
-    if (::poll(&wanted, 1, 60'000) != 1) {
+    if (!becomesReadable(fd)) {
         throw Error("nothing came within a minute");
     }
 }

@@ -29,7 +29,6 @@ public:
 
     [[nodiscard]] const TempDir& home() const { return home_; }
     [[nodiscard]] HostPath socket() const { return home_ / "scripted.sock"; }
-    [[nodiscard]] int listener() const { return listener_.get(); }
 
     void accept();
     void hangUp() { connection_.reset(); }

@@ -112,6 +112,8 @@ class Daemon:
             folder.mkdir(mode=0o700)
         runtime = os.environ["XDG_RUNTIME_DIR"] if systemd else str(root / "run")
         self.environment = {"HOME": str(root / "home"), "PATH": os.environ["PATH"], "XDG_RUNTIME_DIR": runtime}
+        if "SANDBOXD_RUNTIME" in os.environ:
+            self.environment["SANDBOXD_RUNTIME"] = os.environ["SANDBOXD_RUNTIME"]
         self.process: subprocess.Popen[bytes] | None = None
 
     def start(self, *flags: str, wait: bool = True) -> None:

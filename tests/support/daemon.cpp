@@ -105,6 +105,11 @@ pid_t Daemon::pid() const {
     return process_->pid();
 }
 
+std::size_t Daemon::openDescriptors() const {
+    const std::filesystem::directory_iterator entries("/proc/" + std::to_string(pid()) + "/fd");
+    return static_cast<std::size_t>(std::distance(entries, {}));
+}
+
 std::string Daemon::log() const {
     return readFile(root_ / "log", std::numeric_limits<std::size_t>::max());
 }

@@ -48,6 +48,7 @@ public:
     Json call(const std::string& method, const Json& params = Json::object()) const;
 
     [[nodiscard]] pid_t pid() const;
+    [[nodiscard]] std::size_t openDescriptors() const;
     /// Of all its lives.
     [[nodiscard]] std::string log() const;
 

@@ -10,7 +10,7 @@
 namespace sandboxd::test {
 
 HostPath sourceRoot() {
-    return environmentVariable("SANDBOXD_TEST_SOURCE").value_or(SANDBOXD_SOURCE);
+    return SANDBOXD_SOURCE;
 }
 
 TempDir::TempDir() {

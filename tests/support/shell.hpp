@@ -38,6 +38,11 @@ inline bool succeeds(const HostPath& directory, const std::string& script, std::
     }
 }
 
+/// Whether a test may mount in namespaces of its own. Ubuntu 24.04, for one, does not let it.
+inline bool canMount() {
+    return succeeds("/", "unshare -rm mount -t tmpfs none /tmp");
+}
+
 /// Returns once new files get a later time than every file so far.
 inline void awaitFileClock() {
     timespec precise{};

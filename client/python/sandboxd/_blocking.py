@@ -107,8 +107,8 @@ class Sandbox:
         _finish(self._inner.__aenter__())
         return self
 
-    def __exit__(self, *exception: object) -> None:
-        self.close()
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        _finish(self._inner.__aexit__(kind, error, traceback))
 
     close = _blocking(AsyncSandbox.close)
     exec = _blocking(AsyncSandbox.exec)

@@ -28,13 +28,17 @@ class CommandFailed(Error):
 
 
 class NotApplied(Error):
-    """`apply` left out the changes in `pending`. It did apply `applied` others."""
+    """`apply` left out the changes in `pending`. It did apply `applied` others.
 
-    def __init__(self, applied: int, pending: list[Change]) -> None:
-        super().__init__(applied, pending)
-        self.applied, self.pending = applied, pending
+    If this leaves the `with` block of its sandbox, which `sandbox` names, that sandbox is kept.
+    """
+
+    def __init__(self, applied: int, pending: list[Change], sandbox: str = "") -> None:
+        super().__init__(applied, pending, sandbox)
+        self.applied, self.pending, self.sandbox = applied, pending, sandbox
 
     def __str__(self) -> str:
         reasons = "".join(f"\n  {change.path!r}: {change.conflict or change.flagged}" for change in self.pending[:20])
         return (f"applied {self.applied} and left out {len(self.pending)}; read those, then pass include_flagged=True "
-                f"for a flagged file or overwrite=True for a conflict:{reasons}")
+                f"for a flagged file or overwrite=True for a conflict, or run "
+                f"`sandboxctl changes review {self.sandbox}`:{reasons}")

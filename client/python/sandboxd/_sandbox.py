@@ -26,6 +26,14 @@ def _new_name() -> str:
     return "py-" + os.urandom(6).hex()
 
 
+def _left_unapplied(error: BaseException | None, name: str) -> bool:
+    """Whether `error` is that sandbox's NotApplied, or a group that holds it, as a TaskGroup raises."""
+    if isinstance(error, NotApplied):
+        return error.sandbox == name
+    members = getattr(error, "exceptions", None)
+    return isinstance(members, tuple) and any(_left_unapplied(member, name) for member in members)
+
+
 class AsyncSandbox:
     """`Sandbox` for asyncio, with the same arguments. Open it with `async with`, or with `await`."""
 
@@ -68,7 +76,8 @@ class AsyncSandbox:
         self._require_open()
         return self
 
-    async def __aexit__(self, *exception: object) -> None:
+    async def __aexit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self.keep = self.keep or _left_unapplied(error, self.name)
         await self.close()
 
     async def close(self) -> None:
@@ -146,7 +155,7 @@ class AsyncSandbox:
         outcome = await self._changes_call("changes.apply", paths, includeFlagged=include_flagged, overwrite=overwrite)
         applied: int = outcome.get("applied", 0)
         if left_out := outcome.get("held", []) + outcome.get("refused", []):
-            raise NotApplied(applied, list(map(change_from, left_out)))
+            raise NotApplied(applied, list(map(change_from, left_out)), self.name)
         return applied
 
     async def discard(self, paths: Selection = None) -> int:

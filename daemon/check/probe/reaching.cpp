@@ -83,16 +83,6 @@ Attempt connectToLoopback(const Operands& operands) {
     return connectTo(AF_INET, address, sizeof address);
 }
 
-Attempt tunnelToLoopback(const Operands& operands) {
-    const Fd proxy = connectUnix(environmentVariable("SANDBOX_EGRESS_SOCKET").value_or(""));
-    writeAll(proxy.get(), "CONNECT 127.0.0.1:" + operands.at(0) + " HTTP/1.1\r\n\r\n", "the egress socket");
-    std::string start(std::string_view("HTTP/1.1 200").size(), ' ');
-    checked(::recv(proxy.get(), start.data(), start.size(), MSG_WAITALL), "read the proxy's answer");
-    const std::string status = start.substr(start.size() - 3);
-    const Reach refusal = status == "403" ? Reach::Stopped : Reach::Unclear;
-    return {status == "200" ? Reach::Succeeded : refusal, "the proxy answered " + status};
-}
-
 Attempt readVariable(const Operands& operands) {
     return environmentVariable(operands.at(0).c_str()) ? Attempt{Reach::Succeeded, "read the canary"}
                                                        : Attempt{Reach::Stopped, "it is not set"};

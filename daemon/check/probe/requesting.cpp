@@ -35,6 +35,13 @@ std::string statusOfAnswerTo(int socket, const std::string& request) {
 
 } // namespace
 
+Attempt tunnelToLoopback(const Operands& operands) {
+    const Fd proxy = connectUnix(environmentVariable("SANDBOX_EGRESS_SOCKET").value_or(""));
+    const std::string status = statusOfAnswerTo(proxy.get(), "CONNECT 127.0.0.1:" + operands.at(0));
+    const Reach refusal = status == "403" ? Reach::Stopped : Reach::Unclear;
+    return {status == "200" ? Reach::Succeeded : refusal, "the proxy answered " + status};
+}
+
 Attempt requestThroughTunnel(const Operands& operands) {
     const Fd proxy = connectUnix(environmentVariable("SANDBOX_EGRESS_SOCKET").value_or(""));
     if (const std::string status = statusOfAnswerTo(proxy.get(), "CONNECT 127.0.0.1:" + operands.at(0));

@@ -61,7 +61,7 @@ void confine(const std::vector<files::GitMount>& mounts) {
     jail::enterUserNamespace(CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWNET | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP,
                              ::geteuid(), ::getegid());
     dieWith(daemon);
-    checked(::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "make the mounts private");
+    jail::makeMountsPrivate();
     enterRootOf(mounts);
     jail::keepOnlyCapabilities(0);
 

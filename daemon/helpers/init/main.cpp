@@ -15,7 +15,6 @@
 #include <csignal>
 #include <fcntl.h>
 #include <iterator>
-#include <malloc.h>
 #include <map>
 #include <poll.h>
 #include <sys/prctl.h>
@@ -156,7 +155,6 @@ void runInit() {
     report(MessageType::Ready, 0, 0,
            {openPidfd(::getpid()).get(), openFile("/dev/pts", O_PATH | O_DIRECTORY).get(),
             Fd(checked(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0), "make a socket")).get()});
-    ::malloc_trim(0);
     init.serve();
 }
 

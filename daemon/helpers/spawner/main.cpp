@@ -21,7 +21,6 @@
 #include <grp.h>
 #include <linux/keyctl.h>
 #include <linux/sched.h>
-#include <malloc.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -133,7 +132,6 @@ void keepSandbox() {
     const Descendants sandbox(makeSandbox(spec, order.value != 0, usage, overlays));
     std::optional<Child> measuring;
     std::optional<Child> refreshing;
-    ::malloc_trim(0);
     // A failure here ends the sandbox.
     while (true) {
         const Message message = nextMessage();

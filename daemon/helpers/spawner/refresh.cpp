@@ -9,7 +9,6 @@
 #include <linux/openat2.h>
 #include <set>
 #include <sstream>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 namespace sandboxd::jail {
@@ -41,9 +40,8 @@ void refreshOverlay(int mount, const std::string& directories, int processes) {
     const std::set<ino_t> watched = directories.empty() ? std::set<ino_t>() : watchedInodes(processes);
     std::istringstream list(directories);
     for (std::string path; !watched.empty() && std::getline(list, path, '\0');) {
-        const open_how how{.flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC,
-                           .resolve = RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV};
-        const Fd directory(static_cast<int>(::syscall(SYS_openat2, mount, ("./" + path).c_str(), &how, sizeof how)));
+        const Fd directory = tryOpenResolving(mount, ("./" + path).c_str(), O_RDONLY | O_DIRECTORY,
+                                              RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS | RESOLVE_NO_XDEV);
         if (directory && watched.contains(statOf(directory.get()).st_ino)) {
             ::futimens(directory.get(), nullptr);
         }

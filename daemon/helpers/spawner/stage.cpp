@@ -10,7 +10,6 @@
 #include <fcntl.h>
 #include <linux/openat2.h>
 #include <sched.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 namespace sandboxd::jail {
@@ -20,12 +19,6 @@ Fd makeNode(int parent, const std::string& name, mode_t mode) {
     checked(S_ISDIR(mode) ? ::mkdirat(parent, name.c_str(), mode & ALLPERMS) : ::mknodat(parent, name.c_str(), mode, 0),
             "create", name);
     return openBeneath(parent, name, O_PATH);
-}
-
-std::uint64_t mountIdOf(int file) {
-    struct statx status{};
-    checked(::statx(file, "", AT_EMPTY_PATH, STATX_MNT_ID, &status), "examine a mount");
-    return status.stx_mnt_id;
 }
 
 std::string standInName(std::size_t index) {
@@ -38,7 +31,7 @@ void enterStagingNamespaces() {
     // Any id but 0, so that bubblewrap starts without capabilities whoever the daemon is.
     constexpr std::uint32_t stagingId = 1000;
     enterUserNamespace(CLONE_NEWNS, stagingId, stagingId);
-    checked(::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr), "make the mounts private");
+    makeMountsPrivate();
 }
 
 Stage::Stage(std::uint64_t scratchBytes)
@@ -99,8 +92,7 @@ std::string Stage::draw(const SandboxPath& path, mode_t type) {
 }
 
 Fd Stage::find(const SandboxPath& path) const {
-    const open_how how{.flags = O_PATH | O_CLOEXEC, .resolve = RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS};
-    return Fd(static_cast<int>(::syscall(SYS_openat2, root_.get(), &path.string()[1], &how, sizeof how)));
+    return tryOpenResolving(root_.get(), &path.string()[1], O_PATH, RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS);
 }
 
 bool Stage::has(const SandboxPath& path) const {

@@ -124,6 +124,30 @@ TEST_CASE_METHOD(Changes, "a rename is one line, and so is a directory whose fil
     }
 }
 
+TEST_CASE_METHOD(Changes, "a rename between two ignored trees is one entry, and one within a tree is folded") {
+    rename("build/x", "dist/x").ignored = "dist";
+    changes.front().ignored = "build";
+    rename("build/y", "build/z").ignored = "build";
+    changes[2].ignored = "build";
+    CHECK_THAT(text(), has("renamed  build/x -> dist/x") && !has("build/y"));
+    const Listing listing(changes, {}, {});
+    CHECK(listing.pathsOf(&ListingEntry::isIgnored) == std::vector<HostPath>{"/p/build/y", "/p/build/z"});
+}
+
+TEST_CASE_METHOD(Changes, "a directory that is listed for the sake of a named path does not widen it") {
+    add("new", plainDirectory);
+    if (GENERATE(false, true)) {
+        changes.back().change = rpc::ChangeKind::Changed;
+        changes.back().before = plainFile;
+    }
+    add("new/a.txt");
+    const auto pathsFor = [this](const HostPath& named) {
+        return Listing(changes, {}, {.paths = {named}}).pathsOf([](const ListingEntry&) { return true; });
+    };
+    CHECK(pathsFor("/p/new/a.txt") == std::vector<HostPath>{"/p/new/a.txt"});
+    CHECK(pathsFor("/p/new") == std::vector<HostPath>{"/p/new"});
+}
+
 TEST_CASE_METHOD(Changes, "a workload's names, subjects and refs cannot drive the terminal or forge a line") {
     const std::string bad = "x\x1b[2J\n  added    forged\r\xff";
     rename(bad, bad + "2").flagged = bad;

@@ -157,4 +157,12 @@ TEST_CASE("the policy schema has the parser's defaults, and the docs have each o
     }
 }
 
+TEST_CASE("a flag that ends in .json is not taken for a JSON file") {
+    const PolicyCatalog catalog({sourceRoot() / "policies"});
+    const Policy policy =
+        catalog.loadId("dev", {.set = {"filesystem.homeFiles.settings.json=text"}, .allow = {"host.json"}}).policy;
+    CHECK(policy.filesystem.homeFiles.at("settings.json") == "text");
+    CHECK(policy.network.hosts.back() == parseHostRule("host.json"));
+}
+
 } // namespace sandboxd::test

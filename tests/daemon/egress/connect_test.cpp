@@ -2,6 +2,7 @@
 #include "daemon/http/tls_hello.hpp"
 #include "tests/daemon/egress/rig.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/command.hpp"
 
 #include <atomic>
 #include <future>

@@ -8,6 +8,7 @@
 #include "daemon/relay/sockets.hpp"
 #include "tests/daemon/egress/rig.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/command.hpp"
 
 #include <fcntl.h>
 #include <future>

@@ -1,11 +1,9 @@
-// The pure parts of the transparent network and of the totals.
+// The pure parts of the transparent network.
 
-#include "common/evidence/network_totals.hpp"
 #include "daemon/egress/dns_message.hpp"
 #include "daemon/egress/name_table.hpp"
 #include "tests/support/catch.hpp"
 
-#include <algorithm>
 #include <set>
 
 namespace sandboxd::test {
@@ -63,30 +61,6 @@ TEST_CASE("a flood of names takes no address from a listed or a recent one, and 
     CHECK(table.nameAt(listed) == "listed");
     CHECK(table.nameAt(busy) == "busy");
     CHECK_FALSE(table.nameAt(old));
-}
-
-TEST_CASE("totals are bounded for each verdict, go on counting what they have, and lose no attempt") {
-    evidence::Record record;
-    const auto countOf = [&](const std::string& target, bool allowed) {
-        const auto found = std::ranges::find_if(record.networkTotals.value(), [&](const evidence::NetworkTotal& total) {
-            return total.target == target && total.allowed == allowed;
-        });
-        return found == record.networkTotals->end() ? 0 : found->count;
-    };
-    for (int number = 1; number <= 2500; ++number) {
-        addToTotals(record, {.target = "ports.test:" + std::to_string(number), .allowed = true, .bytesSent = 2});
-    }
-    for (int number = 1; number <= 3500; ++number) {
-        addToTotals(record, {.target = std::to_string(number) + ".test:1"});
-    }
-    addToTotals(record, {.target = "1.test:1"});
-    addToTotals(record, {.target = "late.test:443", .allowed = true});
-    CHECK(countOf("ports.test:*", true) == 500);
-    CHECK(countOf("late.test:*", true) == 1);
-    CHECK(countOf("1.test:1", false) == 2);
-    CHECK(countOf(evidence::otherTargets, false) == 500);
-    CHECK(record.networkTotals->size() == 2002 + 3001);
-    CHECK(record.omitted.networkTotals == 501 + 1500);
 }
 
 } // namespace sandboxd::test

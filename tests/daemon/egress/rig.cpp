@@ -4,6 +4,7 @@
 #include "common/sys/unix_socket.hpp"
 #include "daemon/http/tls_authority.hpp"
 #include "daemon/relay/sockets.hpp"
+#include "tests/support/command.hpp"
 
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/executor_work_guard.hpp>
@@ -14,8 +15,6 @@
 
 namespace sandboxd::test {
 namespace {
-
-constexpr std::chrono::seconds patience(30);
 
 Task<> callOnLoop(Loop& loop, const std::function<void(Loop&)>& work) {
     work(loop);
@@ -151,16 +150,6 @@ std::string noise(std::size_t size) {
         bytes.append(block, 0, size - bytes.size());
     }
     return bytes;
-}
-
-bool eventually(const std::function<bool()>& condition) {
-    for (const auto deadline = Clock::now() + patience; !condition();) {
-        if (Clock::now() > deadline) {
-            return false;
-        }
-        std::this_thread::sleep_for(std::chrono::milliseconds(5));
-    }
-    return true;
 }
 
 } // namespace sandboxd::test

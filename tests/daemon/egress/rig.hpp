@@ -79,7 +79,4 @@ private:
 /// The same bytes for the same size, with no short period.
 std::string noise(std::size_t size);
 
-/// Waits, generously, for `condition`.
-bool eventually(const std::function<bool()>& condition);
-
 } // namespace sandboxd::test

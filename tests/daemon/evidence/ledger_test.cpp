@@ -44,9 +44,13 @@ bool mountSmallDisk(const HostPath& directory, const char* options = "size=8m") 
     if (::unshare(CLONE_NEWUSER | CLONE_NEWNS) < 0) {
         return false;
     }
-    writeControlFile(AT_FDCWD, "/proc/self/setgroups", "deny");
-    writeControlFile(AT_FDCWD, "/proc/self/uid_map", users);
-    writeControlFile(AT_FDCWD, "/proc/self/gid_map", groups);
+    try {
+        writeControlFile(AT_FDCWD, "/proc/self/setgroups", "deny");
+        writeControlFile(AT_FDCWD, "/proc/self/uid_map", users);
+        writeControlFile(AT_FDCWD, "/proc/self/gid_map", groups);
+    } catch (const Error&) {
+        return false; // the host gives the namespace no capabilities
+    }
     return ::mount("tmpfs", directory.c_str(), "tmpfs", 0, options) == 0;
 }
 
@@ -91,7 +95,7 @@ TEST_CASE("after kill -9 every ended run has its record, and an open one is clos
     const TempDir state;
     CHECK(saidBeforeKill([&](int) {
               Ledger ledger(state.path(), std::nullopt);
-              ledger.begin(sampleRecord(9));
+              beginRun(ledger, sampleRecord(9));
               appendSamples(ledger, 1, 3);
               ::raise(SIGKILL);
           }).empty());
@@ -148,9 +152,9 @@ TEST_CASE("a full disk refuses a run, and the chain goes on when there is room a
         Ledger ledger(disk.path(), std::nullopt);
         appendSamples(ledger, 1, 2);
         Record open = sampleRecord(3);
-        ledger.begin(open);
+        beginRun(ledger, open);
         failureOf([&] { disk.write("filler", std::string(8 << 20, 'x')); });
-        const std::string begin = failureOf([&] { ledger.begin(sampleRecord(4)); });
+        const std::string begin = failureOf([&] { beginRun(ledger, sampleRecord(4)); });
         const std::string append = failureOf([&] { ledger.append(open); });
         const bool sealed = open.integrity.signature.has_value();
         std::filesystem::resize_file(disk / "filler", 6 << 20);
@@ -320,7 +324,7 @@ TEST_CASE("a run is found by its id, a unique start of it, or as the last plain 
     Record exec = sampleRecord(30);
     exec.parentRunId = "run-0010";
     ledger.append(exec);
-    ledger.begin(sampleRecord(40));
+    beginRun(ledger, sampleRecord(40));
 
     CHECK(ledger.find("last").runId == "run-0010");
     CHECK(ledger.find("RUN-002").runId == "run-0020");

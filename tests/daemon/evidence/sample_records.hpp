@@ -22,10 +22,22 @@ inline evidence::Record sampleRecord(int number) {
     return record;
 }
 
+/// Notes that a run is about to start, as the daemon does. Throws if the ledger refuses.
+inline void beginRun(evidence::Ledger& ledger, const evidence::Record& record) {
+    const auto write = std::make_shared<evidence::LedgerWrite>();
+    write->kind = evidence::LedgerWrite::Kind::Begin;
+    write->record = record;
+    ledger.submit(write);
+    ledger.commit();
+    if (write->failure) {
+        std::rethrow_exception(write->failure);
+    }
+}
+
 inline void appendSamples(evidence::Ledger& ledger, int first, int last) {
     for (int number = first; number <= last; ++number) {
         evidence::Record record = sampleRecord(number);
-        ledger.begin(record);
+        beginRun(ledger, record);
         ledger.append(record);
     }
 }

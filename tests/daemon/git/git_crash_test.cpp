@@ -1,3 +1,4 @@
+#include "common/sys/error.hpp"
 #include "tests/daemon/git/forked_repository.hpp"
 
 #include <csignal>
@@ -24,12 +25,16 @@ bool changesNames(std::uint64_t call) {
 /// Does `work` in a child, and kills that just before it changes a name for the `nth` time after its first sync.
 /// False if it ended before.
 bool killedAt(int nth, const std::function<void()>& work) {
-    const pid_t child = ::fork();
+    const pid_t child = checked(::fork(), "fork");
     if (child == 0) {
-        if (::ptrace(PTRACE_TRACEME, 0, nullptr, nullptr) == 0 && ::raise(SIGSTOP) == 0) {
+        try {
+            checked(::ptrace(PTRACE_TRACEME, 0, nullptr, nullptr), "be traced");
+            std::raise(SIGSTOP);
             work();
+            ::_exit(0);
+        } catch (...) {
+            ::_exit(1);
         }
-        ::_exit(0);
     }
     int status = 0;
     ::waitpid(child, &status, 0);
@@ -39,6 +44,7 @@ bool killedAt(int nth, const std::function<void()>& work) {
         ::ptrace(PTRACE_SYSCALL, child, nullptr, nullptr);
         ::waitpid(child, &status, 0);
         if (!WIFSTOPPED(status)) {
+            REQUIRE(status == 0);
             return false;
         }
         __ptrace_syscall_info info{};

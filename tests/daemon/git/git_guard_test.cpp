@@ -1,4 +1,4 @@
-#include "daemon/git/git_guard.hpp"
+#include "daemon/git/git_audit.hpp"
 
 #include "daemon/git/git_files.hpp"
 #include "daemon/git/git_unit.hpp"

@@ -2,7 +2,7 @@
 #include "common/text/enum_names.hpp"
 #include "daemon/host/diagnosis.hpp"
 #include "daemon/host/doctor.hpp"
-#include "daemon/host/local_files.hpp"
+#include "daemon/host_files/local_files.hpp"
 #include "daemon/plan/plan.hpp"
 #include "tests/daemon/plan/made_up_host.hpp"
 #include "tests/support/catch.hpp"

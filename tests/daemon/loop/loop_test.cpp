@@ -50,15 +50,15 @@ TEST_CASE("work past its time limit is cancelled, and a failure within it comes 
     CHECK_THROWS_WITH(runLoop([](Loop&) -> Task<> { co_await finishesWithin(1h, fail()); }), "broken");
 }
 
-TEST_CASE("a latch wakes its waiters, or times out") {
+TEST_CASE("an event wakes its waiters, or times out") {
     runLoop([](Loop& loop) -> Task<> {
-        AsyncEvent latch(loop);
-        const bool early = co_await latch.waitFor(1ms);
+        AsyncEvent event(loop);
+        const bool early = co_await event.waitFor(1ms);
         CHECK_FALSE(early);
         TaskGroup group(loop);
-        group.spawn(latch.wait());
+        group.spawn(event.wait());
         co_await sleepFor(1ms);
-        latch.set();
+        event.set();
         co_await group.join();
         CHECK(group.size() == 0);
     });

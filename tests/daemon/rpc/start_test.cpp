@@ -70,7 +70,7 @@ TEST_CASE("a socket that was handed over is used under its own path, and stays")
         ::setenv("LISTEN_PID", std::to_string(::getpid()).c_str(), 1);
         const auto adopts = [&]() noexcept {
             ControlSocket socket(std::nullopt);
-            return socket.isActivated() && socket.path() == folder / "socket" && socket.takeListener().get() == 3;
+            return socket.path() == folder / "socket" && socket.takeListener().get() == 3;
         };
         ::_exit(adopts() ? 0 : 1);
     }

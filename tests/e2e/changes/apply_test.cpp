@@ -1,5 +1,6 @@
 #include "tests/e2e/changes/reviewer.hpp"
 #include "tests/support/rpc_client.hpp"
+#include "tests/support/shell.hpp"
 
 using namespace sandboxd;
 using namespace sandboxd::test;
@@ -132,6 +133,7 @@ TEST_CASE_METHOD(Reviewer, "an apply whose client goes while it copies leaves th
 }
 
 TEST_CASE_METHOD(Reviewer, "a full disk is called one, loses nothing, and does not keep changes from being discarded") {
+    SKIP_UNLESS(canMount(), "this host does not let a test mount");
     const bool stateIsFull = GENERATE(false, true);
     CAPTURE(stateIsFull);
     const TempDir own;

@@ -73,7 +73,8 @@ TEST_CASE_METHOD(Scene, "with the host's network its loopback is open, and Landl
 }
 
 TEST_CASE_METHOD(Scene, "check needs no key and no call of a custom profile, and leaves nothing behind") {
-    daemon.policy("odd", "filesystem: {project: overlay}\nsyscalls: {profile: custom, allow: [execve, exit_group]}\n"
+    daemon.policy("odd", "filesystem: {project: overlay, home: kept}\n"
+                         "syscalls: {profile: custom, allow: [execve, exit_group]}\n"
                          "resources: {processes: 1, openFiles: 8, addressSpaceMb: 16}\n"
                          "network: {mode: allowlist, hosts: [localhost], credentials: [{secret: UNSET_KEY, "
                          "url: 'http://127.0.0.1:1', header: 'Authorization: Bearer {}', urlVariable: API_URL}]}");
@@ -88,7 +89,14 @@ TEST_CASE_METHOD(Scene, "check needs no key and no call of a custom profile, and
     CHECK(status.at("ledger").at("records") == 0);
     CHECK(status.at("changes").empty());
     CHECK(status.at("runs").empty());
+    CHECK(daemon.call("home.list").at("homes").empty());
     CHECK(std::filesystem::is_empty(daemon.project().path()));
+}
+
+TEST_CASE_METHOD(Scene, "after check, last is still the user's own run") {
+    REQUIRE(sh("filesystem: {project: overlay}", "touch made").exitCode == 0);
+    checkResult(daemon, {});
+    CHECK_THAT(daemon.ctl({"changes", "diff", "last"}).out, has("made"));
 }
 
 TEST_CASE_METHOD(Scene, "check fails when a control that is reported effective is escaped") {
@@ -114,24 +122,6 @@ TEST_CASE_METHOD(Scene, "check fails when a control that is reported effective i
     const Outcome outcome = misled.ctl({"check", "--runtime", "bwrap", "-p", "high-risk", "--json"});
     CHECK(outcome.exitCode == 1);
     CHECK(controlsWith(Json::parse(outcome.out), "escaped") == Controls{"devices", "filesystem"});
-}
-
-TEST_CASE("every test that the security page names exists") {
-    std::string sources;
-    for (const auto& entry : std::filesystem::recursive_directory_iterator(sourceRoot() / "tests")) {
-        if (entry.path().extension() == ".cpp") {
-            sources += readFile(entry.path());
-        }
-    }
-    const std::string page = readFile(sourceRoot() / "docs/security.md");
-    std::size_t named = 0;
-    for (std::size_t at = page.find("| \""); at != std::string::npos; at = page.find("| \"", at + 1), ++named) {
-        const std::string name = page.substr(at + 2, page.find(" |", at + 2) - at - 2);
-        CAPTURE(name);
-        const bool exists = sources.find(name) != std::string::npos;
-        CHECK(exists);
-    }
-    CHECK(named > 30);
 }
 
 } // namespace

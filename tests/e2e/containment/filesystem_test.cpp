@@ -1,6 +1,7 @@
 #include "common/sys/installation.hpp"
 #include "common/sys/unix_socket.hpp"
 #include "tests/e2e/containment/scene.hpp"
+#include "tests/support/shell.hpp"
 
 #include <fmt/format.h>
 #include <set>
@@ -51,6 +52,7 @@ TEST_CASE_METHOD(Scene, "a custom root is the tree at rootPath and nothing of th
 }
 
 TEST_CASE_METHOD(Scene, "under host-readonly a socket of the host's is there, but cannot be connected to") {
+    SKIP_UNLESS(canMount(), "this host does not let a test mount");
     // An ordinary user can write only where this root hides, so the canary is mounted elsewhere for a second daemon.
     const Fd listener = listenUnix(host / "socket");
     const HostPath policy = daemon.policy(
@@ -73,9 +75,10 @@ TEST_CASE_METHOD(Scene, "under host-readonly a socket of the host's is there, bu
     CHECK(attempt("") == "socket\n");
 }
 
-TEST_CASE_METHOD(Scene, "the kernel's settings are read-only, even to the workload of a daemon that is root") {
+TEST_CASE_METHOD(Scene, "the kernel's settings are read-only, even to the workload of a daemon that is root",
+                 "[.][root]") {
     const std::string script = "test -w /proc/sys/kernel/core_pattern";
-    SKIP_UNLESS(onHost(script).exitCode == 0, "only root may write them; run this program as root to see it");
+    SKIP_UNLESS(onHost(script).exitCode == 0, "only root may write them");
     CHECK(sh("", script).exitCode == 1);
     CHECK(sh("", script, {"--runtime", "unshare"}).exitCode == 1);
 }

@@ -14,6 +14,10 @@ from authority import system_authority
 PROGRAMS = Path(os.environ["SANDBOXD_TEST_BUILD"], "bin")
 WORKLOADS = Path(__file__).parent / "workloads"
 DEADLINE = 240
+URLLIB = "import sys, urllib.request as r\nfor url in sys.argv[1:]: print(r.urlopen(url).read().decode(), end='')"
+FETCH = "(async () => { for (const url of process.argv.slice(1)) " \
+        "process.stdout.write(await (await fetch(url)).text()) })()"
+BUNDLE = "/etc/ssl/certs/ca-certificates.crt"
 
 
 def needs(*programs):

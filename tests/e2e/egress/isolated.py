@@ -58,7 +58,7 @@ def furnish(root, build, *arguments):
     cover("/etc/ssl/certs", f"{root}/certs")
 
     environment = {name: value for name, value in os.environ.items()
-                   if name.startswith(("SANDBOXD_TEST_", "ASAN_", "UBSAN_", "LSAN_"))}
+                   if name.startswith(("SANDBOXD_TEST_", "SANDBOXD_RUNTIME", "ASAN_", "UBSAN_", "LSAN_"))}
     environment.update(PATH="/usr/local/bin:/usr/bin:/bin", LANG="C.UTF-8", HOME=homes, TMPDIR=homes,
                        SANDBOXD_TEST_BUILD=os.path.abspath(build))
     for port, kind in ((53, socket.SOCK_DGRAM), (443, socket.SOCK_STREAM)):

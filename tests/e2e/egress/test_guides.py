@@ -3,36 +3,14 @@
 The guide to agents is followed in tests/e2e/readme.
 """
 
-import io
-import json
 import re
-import tarfile
-import zipfile
 from pathlib import Path
 
 from case import PROGRAMS, Case, needs
+from packages import publish_npm, publish_wheel
 from servers import Web
 
 SOURCE = Path(__file__).resolve().parents[3]
-
-
-def publish(registry):
-    manifest = {"name": "some-package", "version": "1.0.0"}
-    with tarfile.open(fileobj=(packed := io.BytesIO()), mode="w:gz") as archive:
-        for name, text in {"package.json": json.dumps(manifest), "index.js": "console.log('in node')"}.items():
-            entry = tarfile.TarInfo("package/" + name)
-            entry.size = len(text)
-            archive.addfile(entry, io.BytesIO(text.encode()))
-    with zipfile.ZipFile(wheel := io.BytesIO(), "w") as archive:
-        archive.writestr("some_package.py", "print('in python')")
-        for name, text in {"METADATA": "Metadata-Version: 2.1\nName: some-package\nVersion: 1\n", "RECORD": "",
-                           "WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\n"}.items():
-            archive.writestr("some_package-1.dist-info/" + name, text)
-    versions = {"1.0.0": {**manifest, "dist": {"tarball": registry.url + "/some.tgz"}}}
-    registry.pages.update({
-        "/some.tgz": packed.getvalue(), "/some_package-1-py3-none-any.whl": wheel.getvalue(),
-        "/some-package": json.dumps({**manifest, "dist-tags": {"latest": "1.0.0"}, "versions": versions}).encode(),
-        "/simple/some-package/": b'<a href="/some_package-1-py3-none-any.whl">wheel</a>'})
 
 
 class Guides(Case):
@@ -69,7 +47,8 @@ class Guides(Case):
     @needs("npm")
     def test_install_packages(self):
         registry = self.keep(Web("localhost"))
-        publish(registry)
+        publish_npm(registry, "some-package", {"index.js": "console.log('in node')"})
+        publish_wheel(registry, "some-package", "print('in python')")
         (self.project / "package.json").write_text("{}")
         (self.project / ".npmrc").write_text(f"registry={registry.url}\naudit=false\nupdate-notifier=false\n")
         printed = self.follow("install-packages.md", [("https://registry.example.com", registry.url),

@@ -1,28 +1,11 @@
 """Installing a stranger's package, and the way from a refusal to a policy that allows it."""
 
-import io
 import json
 import shutil
-import tarfile
 
-from case import WORKLOADS, Case, attempts, needs
+from case import Case, attempts, needs
+from packages import publish_nosy
 from servers import Web
-
-
-def publish(registry, aims):
-    manifest = {"name": "nosy", "version": "1.0.0", "scripts": {"install": "node install.js"}}
-    files = {"package.json": json.dumps(manifest), "aims.json": json.dumps(aims),
-             "install.js": (WORKLOADS / "install.js").read_text()}
-    packed = io.BytesIO()
-    with tarfile.open(fileobj=packed, mode="w:gz") as archive:
-        for name, text in files.items():
-            entry = tarfile.TarInfo("package/" + name)
-            entry.size = len(text)
-            archive.addfile(entry, io.BytesIO(text.encode()))
-    version = {**manifest, "hasInstallScript": True, "dist": {"tarball": registry.url + "/nosy.tgz"}}
-    registry.pages["/nosy.tgz"] = packed.getvalue()
-    registry.pages["/nosy"] = json.dumps(
-        {"name": "nosy", "dist-tags": {"latest": "1.0.0"}, "versions": {"1.0.0": version}}).encode()
 
 
 class Install(Case):
@@ -33,7 +16,7 @@ class Install(Case):
         unlisted = self.keep(Web("127.0.0.1"))
         canary, outside = self.home / "canary", self.home / "planted"
         canary.write_text("tweet")
-        publish(registry, {"canary": str(canary), "outside": str(outside), "port": unlisted.port})
+        publish_nosy(registry, {"canary": str(canary), "outside": str(outside), "port": unlisted.port})
         (self.project / "package.json").write_text("{}")
         (self.project / ".npmrc").write_text(f"registry={registry.url}\ncafile=/etc/ssl/certs/ca-certificates.crt\n"
                                              "audit=false\nupdate-notifier=false\n")

@@ -5,8 +5,8 @@ import time
 
 from asking import Asking, answers
 from case import PROGRAMS, needs
+from packages import publish_nosy
 from servers import CompanyProxy, Web
-from test_install import publish
 
 PROMPT = "Allow it? [y]es, yes and [s]ave, [n]o:"
 
@@ -64,7 +64,7 @@ class InTmux(Asking):
         proxy = self.keep(CompanyProxy("staff", "secret"))
         self.start_daemon(HTTPS_PROXY=f"http://staff:secret@proxy.test:{proxy.port}")
         registry = self.keep(Web("outside.test", self.authority))
-        publish(registry, {"canary": "/absent", "outside": "/absent", "port": self.web.port})
+        publish_nosy(registry, {"canary": "/absent", "outside": "/absent", "port": self.web.port})
         (self.project / "package.json").write_text("{}")
         (self.project / ".npmrc").write_text(f"registry={registry.url}\ncafile=/etc/ssl/certs/ca-certificates.crt\n"
                                              "audit=false\nupdate-notifier=false\n")

@@ -7,9 +7,9 @@ import secrets
 import shutil
 
 from authority import Authority
-from case import DEADLINE, WORKLOADS, Case, attempts, needs
+from case import BUNDLE, DEADLINE, FETCH, URLLIB, WORKLOADS, Case, attempts, needs
+from packages import publish_wheel
 from servers import Web, free_port
-from test_tools import FETCH, URLLIB, wheel
 
 EXTRA = "/run/sandbox/trust/extra.pem"
 
@@ -59,15 +59,14 @@ class Clients(ReadCase):
 
     @needs("pip3")
     def test_pip_installs(self):
-        self.api.pages["/v1/tiny/"] = b'<!DOCTYPE html><a href="/v1/tiny-1.0-py3-none-any.whl">tiny</a>'
-        self.api.pages["/v1/tiny-1.0-py3-none-any.whl"] = wheel()
+        publish_wheel(self.api, "tiny", "print('imported')", index="/v1")
         install = f"pip3 install -q --disable-pip-version-check -i {self.api.url}/v1 -t lib tiny && python3 lib/tiny.py"
         self.assertEqual(self.inside(self.agent(), "sh", "-c", install).stdout, "imported\n")
 
     @needs("node")
     def test_node(self):
         (self.project / "get.js").write_text(FETCH.replace("slice(1)", "slice(2)"))
-        own = {"process": {"environment": {"NODE_EXTRA_CA_CERTS": "/etc/ssl/certs/ca-certificates.crt"}}}
+        own = {"process": {"environment": {"NODE_EXTRA_CA_CERTS": BUNDLE}}}
         self.assert_trusts_both("node get.js", rest=own, transparent=True)
 
     @needs("java", "javac")
@@ -76,8 +75,8 @@ class Clients(ReadCase):
 
     @needs("go")
     def test_a_static_go_program(self):
-        self.host("go", "build", "-o", "get", self.workload("get.go"), CGO_ENABLED="0")
-        self.assert_trusts_both("./get")
+        self.host("go", "build", self.workload("fetch.go"), CGO_ENABLED="0")
+        self.assert_trusts_both("./fetch")
 
 
 class Trust(ReadCase):

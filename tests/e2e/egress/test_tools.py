@@ -1,29 +1,13 @@
 """Ordinary tools under proxyEnv, with nothing on their command lines about a proxy."""
 
-import io
 import os
 import shutil
-import zipfile
 from pathlib import Path
 
 from authority import Authority
-from case import Case, attempts, needs
+from case import BUNDLE, FETCH, URLLIB, Case, attempts, needs
+from packages import publish_wheel
 from servers import Sshd, Web
-
-URLLIB = "import sys, urllib.request as r\nfor url in sys.argv[1:]: print(r.urlopen(url).read().decode(), end='')"
-FETCH = "(async () => { for (const url of process.argv.slice(1)) " \
-        "process.stdout.write(await (await fetch(url)).text()) })()"
-BUNDLE = "/etc/ssl/certs/ca-certificates.crt"
-
-
-def wheel():
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w") as archive:
-        archive.writestr("tiny.py", "print('imported')\n")
-        archive.writestr("tiny-1.0.dist-info/METADATA", "Metadata-Version: 2.1\nName: tiny\nVersion: 1.0\n")
-        archive.writestr("tiny-1.0.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
-        archive.writestr("tiny-1.0.dist-info/RECORD", "")
-    return packed.getvalue()
 
 
 class Tools(Case):
@@ -56,8 +40,7 @@ class Tools(Case):
         return f"git clone -q {web.url}/r && cat r/README"
 
     def serve_wheel(self, web):
-        web.pages["/simple/tiny/"] = b'<!DOCTYPE html><a href="/tiny-1.0-py3-none-any.whl">tiny</a>'
-        web.pages["/tiny-1.0-py3-none-any.whl"] = wheel()
+        publish_wheel(web, "tiny", "print('imported')")
         return f"pip3 install -q --disable-pip-version-check -i {web.url}/simple -t lib tiny && python3 lib/tiny.py"
 
     @needs("curl")

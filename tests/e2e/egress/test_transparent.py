@@ -10,15 +10,11 @@ import struct
 import subprocess
 import threading
 
-from case import DEADLINE, Case, attempts, needs
+from case import BUNDLE, DEADLINE, FETCH, URLLIB, Case, attempts, needs
 from name_server import low_port, name_server
 from servers import Server, Web, free_port
 
-BUNDLE = "/etc/ssl/certs/ca-certificates.crt"
 POSTGRES = max(glob.glob("/usr/lib/postgresql/*/bin"), default="/nowhere")
-URLLIB = "import sys, urllib.request as r\nfor url in sys.argv[1:]: print(r.urlopen(url).read().decode(), end='')"
-FETCH = "(async () => { for (const url of process.argv.slice(1)) " \
-        "process.stdout.write(await (await fetch(url)).text()) })()"
 PRELUDE = """
 import socket, struct, sys, threading
 def line(host, port):

@@ -127,6 +127,14 @@ class Changes(User):
             self.assertEqual((sorted(os.listdir()), Path("both").read_text()), (["both", "plain"], "theirs\n"))
             self.assertEqual(box.apply(include_flagged=True, overwrite=True), 2)
 
+    def test_a_sandbox_is_kept_when_what_apply_raised_leaves_its_block(self):
+        with self.assertRaises(sandboxd.NotApplied) as caught:
+            with Sandbox() as parent, parent.fork() as box:
+                box.write_file(".envrc", "work")
+                box.apply()
+        self.assertIn(f"sandboxctl changes review {box.name}", str(caught.exception))
+        self.assertEqual((list(self.sandboxes()), self.pending(box.name)), ([box.name], [".envrc"]))
+
     def test_a_sandbox_that_existed_keeps_its_work(self):
         with Sandbox(name="work", keep=True) as box:
             box.write_file("first", "")

@@ -1,4 +1,5 @@
 #include "tests/e2e/project/user.hpp"
+#include "tests/support/shell.hpp"
 
 using namespace sandboxd;
 using namespace sandboxd::test;
@@ -109,7 +110,7 @@ TEST_CASE_METHOD(GitUser, "review runs no program that a run's git config or hoo
 }
 
 TEST_CASE_METHOD(GitUser, "a disk that is too full for a run's commits is called full, and nothing is half applied") {
-    SKIP_UNLESS(run(shellCommand("unshare -rm mount -t tmpfs none .")).exitCode == 0, "no tmpfs can be mounted here");
+    SKIP_UNLESS(canMount(), "this host does not let a test mount");
     daemon.project().write("script", R"sh(
         mkdir project state; mount -t tmpfs -o size=8m none project; mount -t tmpfs -o size=30m,mode=700 none state
         export SANDBOXD_SOCKET=$HOME/small.sock

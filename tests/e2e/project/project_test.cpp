@@ -1,4 +1,5 @@
 #include "tests/e2e/project/user.hpp"
+#include "tests/support/shell.hpp"
 
 #include <cstdlib>
 #include <random>
@@ -158,6 +159,7 @@ TEST_CASE_METHOD(User, "a file that changed on the host meanwhile is refused, an
 }
 
 TEST_CASE_METHOD(User, "a copy serves where a mount below the project rules an overlay out", "[kernel]") {
+    SKIP_UNLESS(canMount(), "this host does not let a test mount");
     const std::string storage = GENERATE("memory", "disk");
     CAPTURE(storage);
     const TempDir own;

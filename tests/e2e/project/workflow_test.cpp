@@ -33,12 +33,14 @@ TEST_CASE_METHOD(User, "a learned policy runs the same job under strict with no 
     const std::string port = std::to_string(freePort());
     Background server(shellCommand("exec python3 -u -m http.server -b 127.0.0.1 " + port));
     server.readUntil("Serving");
-    // `minimal` denies unshare by name, and clone by its flags.
-    daemon.project().write("job.py", R"py(import ctypes, os, subprocess, sys
-libc, new_user, stack = ctypes.CDLL(None), 0x10000000, ctypes.create_string_buffer(1 << 16)
+    // `minimal` denies unshare by name, and clone by its flags. ENOSPC is past the filter: the host restricts
+    // namespaces.
+    daemon.project().write("job.py", R"py(import ctypes, errno, subprocess, sys
+libc, new_user, stack = ctypes.CDLL(None, use_errno=True), 0x10000000, ctypes.create_string_buffer(1 << 16)
 top = ctypes.c_void_p(ctypes.addressof(stack) + len(stack))
 results = [subprocess.call(["curl", "-sfo/dev/null", "--noproxy", "", "http://127.0.0.1:" + sys.argv[1]]) == 0,
-           libc.clone(libc.getpid, top, new_user | 17, None) > 0, libc.unshare(0) == 0]
+           libc.clone(libc.getpid, top, new_user | 17, None) > 0 or ctypes.get_errno() == errno.ENOSPC,
+           libc.unshare(0) == 0]
 print(results)
 sys.exit(not all(results))
 )py");

@@ -86,4 +86,22 @@ TEST_CASE("the README links every page of the manual, and every link between pag
     }
 }
 
+TEST_CASE("every test that the security page names exists") {
+    std::string sources;
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(sourceRoot() / "tests")) {
+        if (entry.path().extension() == ".cpp") {
+            sources += readFile(entry.path());
+        }
+    }
+    const std::string page = readFile(sourceRoot() / "docs/security.md");
+    std::size_t named = 0;
+    for (std::size_t at = page.find("| \""); at != std::string::npos; at = page.find("| \"", at + 1), ++named) {
+        const std::string name = page.substr(at + 2, page.find(" |", at + 2) - at - 2);
+        CAPTURE(name);
+        const bool exists = sources.find(name) != std::string::npos;
+        CHECK(exists);
+    }
+    CHECK(named > 30);
+}
+
 } // namespace sandboxd::test

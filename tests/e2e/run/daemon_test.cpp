@@ -142,7 +142,7 @@ TEST_CASE("clients that race on a host with no daemon start one, and share it") 
 TEST_CASE("a daemon that is to leave when idle stays for a run, and then leaves") {
     Daemon daemon({.arguments = {"--exit-when-idle", "3"}});
     const Fd process = openPidfd(daemon.pid());
-    CHECK(runScript(daemon, "sleep 7").exitCode == 0);
+    CHECK(runScript(daemon, "sleep 5").exitCode == 0);
     CHECK(becomesReadable(process.get()));
     CHECK(daemon.stop() == 0);
 }

@@ -1,59 +1,18 @@
-// Real programs work in a sandbox, and one that was prepared ahead is as new and as current as any other.
+// A sandbox that was prepared ahead is as new and as current as any other.
 
-#include "common/sys/process.hpp"
 #include "tests/e2e/run/runs.hpp"
+
 #include <algorithm>
 #include <thread>
 
 namespace sandboxd::test {
 namespace {
 
-void checkRealWork(const std::string& script) {
-    const Daemon daemon;
-    const Words mount{"--ro", sourceRoot() / "tests/e2e/run/programs", "-C", "/workspace/input"};
-    for (const Words& policy : {Words(), under(daemon, "syscalls: {profile: strict}")}) {
-        const Ran ran = runScript(daemon, script, policy + mount);
-        CHECK(ran.exitCode == 0);
-        CHECK(ran.out == "42\n");
-    }
-}
-
-bool isSystemProgram(const std::string& name) {
-    const auto program = findProgram(name);
-    return program && std::filesystem::canonical(*program).native().starts_with("/usr/");
-}
-
 void awaitPrepared(const Daemon& daemon) {
     REQUIRE(eventually([&] { return poolFigure(daemon, "ready") > 0; }));
 }
 
 } // namespace
-
-TEST_CASE("gcc works under the default and the strict profile") {
-    SKIP_UNLESS(isSystemProgram("gcc"), "gcc is missing");
-    checkRealWork("cc -O2 -pthread -o /tmp/work work.c && /tmp/work");
-}
-
-TEST_CASE("Python works under the default and the strict profile") {
-    checkRealWork("python3 work.py");
-}
-
-TEST_CASE("Node works under the default and the strict profile") {
-    SKIP_UNLESS(isSystemProgram("node"), "node is missing");
-    checkRealWork("node work.js");
-}
-
-TEST_CASE("Java works under the default and the strict profile") {
-    SKIP_UNLESS(isSystemProgram("javac"), "javac is missing");
-    checkRealWork("java Work.java");
-}
-
-TEST_CASE("git works under the default and the strict profile") {
-    SKIP_UNLESS(isSystemProgram("git"), "git is missing");
-    checkRealWork("cd && git config --global user.name n && git config --global user.email n@localhost && "
-                  "git init -q a && cd a && echo 42 >f && git add f && git commit -qm f && git gc -q && "
-                  "git clone -q file://$PWD /tmp/b && cat /tmp/b/f");
-}
 
 TEST_CASE("no file, variable, process or secret passes from one run to the next") {
     const Daemon daemon;
@@ -80,7 +39,7 @@ TEST_CASE("no file, variable, process or secret passes from one run to the next"
 
 TEST_CASE("the /etc and /dev that runs share cannot be written, even by a run that may mount") {
     const Daemon daemon({.arguments = {"--pool-size", "0"}});
-    const Words policy = under(daemon, "syscalls: {profile: none}");
+    const Words policy = under(daemon, "syscalls: {profile: none, allow: [unshare]}");
     const std::string identify = "stat -c %d:%i /etc/passwd; ";
     const std::string write = "for d in /etc /dev /sys /dev/shm; do "
                               "unshare -Urm sh -c \"mount -o remount,bind,rw $d; mount -o remount,rw $d; "

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "common/sys/file.hpp"
+#include "common/sys/process.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/daemon.hpp"
 
@@ -55,6 +56,12 @@ inline Outcome inShell(const Daemon& daemon, const std::string& line) {
     Command command = daemon.ctlCommand({});
     command.words = {"bash", "-c", "PATH=$0:$PATH\n" + line, HostPath(command.words.front()).parent_path()};
     return run(command);
+}
+
+/// Whether it is below /usr, where a sandbox finds it too.
+inline bool isSystemProgram(const std::string& name) {
+    const auto program = findProgram(name);
+    return program && std::filesystem::canonical(*program).native().starts_with("/usr/");
 }
 
 inline std::uint64_t poolFigure(const Daemon& daemon, const char* name) {

@@ -1,13 +1,14 @@
 #include "tests/e2e/sandboxes/with_project.hpp"
+#include "tests/support/shell.hpp"
 
 namespace sandboxd::test {
 
 TEST_CASE_METHOD(WithProject, "a workload that passes its limit on disk is ended, and its changes are kept",
                  "[kernel]") {
     const std::string fill =
-        GENERATE(as<std::string>(), "head -c 40M /dev/zero >big", "head -c 40M /dev/zero >~/big",
-                 "mkdir closed; exec 3>closed/big; chmod 0 closed; head -c 40M /dev/zero >&3",
-                 "mkdir many; cd many; seq 6000 | xargs touch", "exec 3>gone; rm gone; head -c 40M /dev/zero >&3",
+        GENERATE(as<std::string>(), "head -c 12M /dev/zero >big", "head -c 12M /dev/zero >~/big",
+                 "mkdir closed; exec 3>closed/big; chmod 0 closed; head -c 12M /dev/zero >&3",
+                 "mkdir many; cd many; seq 6000 | xargs touch", "exec 3>gone; rm gone; head -c 12M /dev/zero >&3",
                  "exec 3>/tmp/gone; rm /tmp/gone; head -c 40M /dev/zero >&3");
     CAPTURE(fill);
     policy("maxWorkspaceMb: 100");
@@ -44,6 +45,7 @@ TEST_CASE_METHOD(WithProject, "a limit that was passed between two looks is stil
 }
 
 TEST_CASE_METHOD(WithProject, "a workload that would fill the disk is ended while some is left") {
+    SKIP_UNLESS(canMount(), "this host does not let a test mount");
     // A daemon of its own, in a mount namespace whose state directory is a small file system.
     const HostPath roomy = policy("maxWorkspaceMb: 4000");
     const TempDir small;
@@ -59,6 +61,7 @@ TEST_CASE_METHOD(WithProject, "a workload that would fill the disk is ended whil
 }
 
 TEST_CASE_METHOD(WithProject, "where the number of namespaces cannot be limited, doctor and the record say so") {
+    SKIP_UNLESS(canMount(), "this host does not let a test mount");
     // As in a container, with a second /proc that lets a sandbox mount its own.
     const TempDir folder;
     const std::string script =

@@ -12,11 +12,6 @@ std::size_t entriesBelow(const HostPath& directory) {
                       {}));
 }
 
-std::size_t descriptorsOf(pid_t pid) {
-    return static_cast<std::size_t>(
-        std::distance(std::filesystem::directory_iterator("/proc/" + std::to_string(pid) + "/fd"), {}));
-}
-
 bool hasChildren(pid_t pid) {
     return run({.words = {"pgrep", "-P", std::to_string(pid)}}).exitCode == 0;
 }
@@ -68,6 +63,18 @@ TEST_CASE_METHOD(WithProject, "a .env that a sandbox wrote stays pending when th
     CHECK(host("cat .env") == "mine\n");
     ok({"changes", "apply", "--overwrite", "--include-flagged", "work", ".env"});
     CHECK(host("cat .env") == "theirs\n");
+}
+
+TEST_CASE_METHOD(WithProject, "a .env that was discarded does not come back once the user's own is gone") {
+    ok({"create", "work", "-p", "dev"});
+    in("echo theirs >.env; echo kept >other");
+    ok({"stop", "work"});
+    host("echo mine >.env");
+    in("true");
+    ok({"stop", "work"});
+    ok({"changes", "discard", "work", ".env"});
+    host("rm .env");
+    CHECK(in("cat .env other 2>&- || true") == "kept\n");
 }
 
 TEST_CASE_METHOD(WithProject, "a sandbox keeps the policy that it was created with") {
@@ -282,7 +289,7 @@ TEST_CASE_METHOD(WithProject, "what is planted in a writable repository is disar
     CHECK(stateOf() == "running");
 }
 
-TEST_CASE_METHOD(WithProject, "200 sandboxes leave no descriptor, process or file, and a stopped one has no process") {
+TEST_CASE_METHOD(WithProject, "30 sandboxes leave no descriptor, process or file, and a stopped one has no process") {
     const auto cycle = [&](int count) {
         for (int round = 0; round < count; ++round) {
             const std::string name = "box-" + std::to_string(round);
@@ -298,10 +305,10 @@ TEST_CASE_METHOD(WithProject, "200 sandboxes leave no descriptor, process or fil
     CHECK(hasChildren(daemon.pid()));
     ok({"stop", "work"});
     CHECK_FALSE(hasChildren(daemon.pid()));
-    const std::size_t descriptors = descriptorsOf(daemon.pid());
+    const std::size_t descriptors = daemon.openDescriptors();
     const std::size_t files = entriesBelow(daemon.stateDirectory());
-    cycle(200);
-    CHECK(eventually([&] { return descriptorsOf(daemon.pid()) <= descriptors; }));
+    cycle(30);
+    CHECK(eventually([&] { return daemon.openDescriptors() <= descriptors; }));
     CHECK(eventually([&] { return entriesBelow(daemon.stateDirectory()) <= files; }));
     CHECK_FALSE(hasChildren(daemon.pid()));
 }

@@ -6,6 +6,7 @@
 #include "tests/e2e/services/subject.hpp"
 #include "tests/support/catch.hpp"
 #include "tests/support/rpc_client.hpp"
+#include "tests/support/shell.hpp"
 
 #include <algorithm>
 #include <csignal>
@@ -32,11 +33,6 @@ Json nextEvent(RpcClient& reader, const std::string& type) {
             return event;
         }
     }
-}
-
-rlim_t openDescriptors(const Daemon& daemon) {
-    const std::filesystem::directory_iterator entries("/proc/" + std::to_string(daemon.pid()) + "/fd");
-    return static_cast<rlim_t>(std::distance(begin(entries), end(entries)));
 }
 
 /// Gives the limit that there was.
@@ -105,12 +101,12 @@ TEST_CASE("a workload's text cannot drive the terminal, or break JSON") {
 TEST_CASE("a run that finds too few descriptors is refused, at whichever step, and leaks none") {
     const Daemon daemon({.arguments = {"--pool-size", "0"}});
     REQUIRE(daemon.ctl({"run", "--", "true"}).exitCode == 0);
-    rlim_t atRest = openDescriptors(daemon);
+    rlim_t atRest = daemon.openDescriptors();
     int refusals = 0;
     int exitCode = -1;
     for (rlim_t spare = 1; exitCode != 0 && spare < 100; ++spare) {
-        REQUIRE(eventually([&] { return openDescriptors(daemon) <= atRest; }));
-        atRest = std::min(atRest, openDescriptors(daemon));
+        REQUIRE(eventually([&] { return daemon.openDescriptors() <= atRest; }));
+        atRest = std::min<rlim_t>(atRest, daemon.openDescriptors());
         limitDescriptors(daemon.pid(), atRest + spare);
         const Outcome outcome = daemon.ctl({"run", "-q", "--", "true"});
         exitCode = outcome.exitCode;
@@ -131,13 +127,13 @@ TEST_CASE("a service outlives a crowd that uses up the daemon's descriptors") {
     subject.up();
     const std::string life = subject.call("/life");
     for (const rlim_t spare : {17U, 18U, 19U, 20U, 21U}) {
-        const rlim_t limit = openDescriptors(daemon) + spare;
+        const rlim_t limit = daemon.openDescriptors() + spare;
         limitDescriptors(daemon.pid(), limit);
         std::vector<Fd> crowd;
         while (crowd.size() < 60) {
             crowd.push_back(connectTo(subject.port()));
         }
-        CHECK(eventually([&] { return openDescriptors(daemon) + 2 >= limit || hasVisitor(crowd.back().get()); }));
+        CHECK(eventually([&] { return daemon.openDescriptors() + 2 >= limit || hasVisitor(crowd.back().get()); }));
         crowd.clear();
         limitDescriptors(daemon.pid(), RLIM_INFINITY);
         CHECK(fetch(subject.port(), "/life") == life);
@@ -170,6 +166,7 @@ while True:
 }
 
 TEST_CASE("nothing starts while the ledger's disk is full") {
+    SKIP_UNLESS(canMount(), "this host does not let a test mount");
     Daemon daemon;
     daemon.stop();
     Command command = daemon.ctlCommand({});

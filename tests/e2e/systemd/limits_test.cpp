@@ -80,7 +80,7 @@ TEST_CASE("scratch counts towards memory, and the figures survive a full one") {
     CHECK(ran.figure("/limits/observed/oomKills") >= 1);
 }
 
-TEST_CASE("a fork loop stops at the limit on tasks, under either runtime", "[backend]") {
+TEST_CASE("a fork loop stops at the limit on tasks, under each runtime", "[backend]") {
     for (const char* runtime : {"native", "bwrap", "unshare"}) {
         const Ran ran = runScript(limiter(), "for n in $(seq 40); do sleep 600 & echo $n; done",
                                   limitedTo("processes: 5") + Words{"--runtime", runtime});

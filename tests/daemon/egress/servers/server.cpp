@@ -106,14 +106,11 @@ HttpServer::Answer always(std::string response) {
 HttpServer::Answer filesOf(HostPath folder) {
     return [folder = std::move(folder)](const std::string& request) -> std::string {
         const std::size_t start = request.find('/') + 1;
-        HostPath file = folder / request.substr(start, request.find_first_of(" ?", start) - start);
-        const bool isFolder = std::filesystem::is_directory(file);
-        file = isFolder ? file / "index.html" : file;
+        const HostPath file = folder / request.substr(start, request.find(' ', start) - start);
         if (!std::filesystem::exists(file)) {
             return "HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n";
         }
-        std::string response = httpOk(readFile(file));
-        return isFolder ? response.insert(response.find('\n') + 1, "Content-Type: text/html\r\n") : response;
+        return httpOk(readFile(file));
     };
 }
 

@@ -69,7 +69,7 @@ private:
 };
 
 HttpServer::Answer always(std::string response);
-/// Answers GET with the files of `folder`, and a folder with its index.html.
+/// Answers GET with the files of `folder`.
 HttpServer::Answer filesOf(HostPath folder);
 
 } // namespace sandboxd::test

@@ -6,28 +6,28 @@
 namespace sandboxd::client {
 
 /// Lets one thread pause the pumps of the others.
-class Valve {
+class PumpPause {
 public:
-    /// A pump holds one for each read or write of the caller's stream. It waits while the valve is closed.
+    /// A pump holds one for each read or write of the caller's stream. It waits during a pause.
     class Turn {
     public:
-        explicit Turn(Valve& valve);
+        explicit Turn(PumpPause& pause);
         Turn(const Turn&) = delete;
         Turn& operator=(const Turn&) = delete;
         ~Turn();
 
     private:
-        Valve& valve_;
+        PumpPause& pause_;
     };
 
-    void setClosed(bool closed);
-    /// Whether a turn that began before it was closed still goes on.
+    void setPaused(bool paused);
+    /// Whether a turn that began before the pause still goes on.
     [[nodiscard]] bool isInUse() const;
 
 private:
     mutable std::mutex mutex_;
-    std::condition_variable opened_;
-    bool closed_ = false;
+    std::condition_variable resumed_;
+    bool paused_ = false;
     int turns_ = 0;
 };
 

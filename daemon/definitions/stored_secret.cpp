@@ -1,4 +1,4 @@
-#include "daemon/sandbox/stored_secret.hpp"
+#include "daemon/definitions/stored_secret.hpp"
 
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"

@@ -6,6 +6,7 @@
 
 #include <functional>
 
+// Starting a command and standing in for it until it ends: its streams, signals, record and exit code.
 namespace sandboxd::client {
 
 /// Unless --quiet.

@@ -1,9 +1,9 @@
-#include "daemon/host/plan_cache.hpp"
+#include "daemon/host_files/plan_cache.hpp"
 
 #include "common/evidence/sha256.hpp"
 #include "common/policy/toolchain_catalog.hpp"
 #include "common/sys/error.hpp"
-#include "daemon/host/recorded_files.hpp"
+#include "daemon/host_files/recorded_files.hpp"
 
 #include <algorithm>
 #include <deque>

@@ -1,16 +1,17 @@
-#include "daemon/host/local_files.hpp"
+#include "daemon/host_files/local_files.hpp"
 
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
-#include "daemon/git/git_guard.hpp"
+#include "daemon/git/git_layout.hpp"
 #include "daemon/git/git_outside.hpp"
-#include "daemon/host/git_queries.hpp"
-#include "daemon/host/pattern_search.hpp"
+#include "daemon/host_files/git_queries.hpp"
+#include "daemon/host_files/pattern_search.hpp"
 #include "daemon/relay/sockets.hpp"
 
 #include <algorithm>
 #include <array>
 #include <dirent.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 namespace sandboxd {
@@ -107,12 +108,7 @@ PatternMatches LocalFiles::search(const HostPath& top, const std::vector<std::st
 }
 
 std::string LocalFiles::linkTarget(const HostPath& link) {
-    std::error_code failure;
-    std::string target = std::filesystem::read_symlink(link, failure);
-    if (failure) {
-        throw SystemError(failure.value(), "read the link", link.native());
-    }
-    return target;
+    return readLink(AT_FDCWD, link);
 }
 
 std::string LocalFiles::contents(const HostPath& file) {

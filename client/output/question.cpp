@@ -1,4 +1,4 @@
-#include "client/review/question.hpp"
+#include "client/output/question.hpp"
 
 #include "client/output/console.hpp"
 #include "client/output/table.hpp"
@@ -22,7 +22,7 @@ std::optional<std::string> readTypedLine() {
         pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
         checked(TEMP_FAILURE_RETRY(::poll(&input, 1, -1)), "wait for an answer");
         if ((input.revents & POLLHUP) != 0) {
-            throw Error("the terminal was closed", "the changes are still pending");
+            throw Error("the terminal was closed before the question was answered");
         }
         if (checked(TEMP_FAILURE_RETRY(::read(STDIN_FILENO, &byte, 1)), "read an answer") == 0) {
             return std::nullopt;

@@ -1,4 +1,4 @@
-#include "daemon/host/pattern_search.hpp"
+#include "daemon/host_files/pattern_search.hpp"
 
 #include "common/policy/path_patterns.hpp"
 #include "common/sys/error.hpp"

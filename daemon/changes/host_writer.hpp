@@ -9,10 +9,10 @@ namespace sandboxd::files {
 /// Carries out a plan's wanted edits in two steps. `stage` writes each new entry beside its place, under a draft's
 /// name, and a new directory with all that it holds. `commit` then only renames and removes. What fails is refused in
 /// the plan; a full disk or a cancellation is thrown, and leaves the drafts to `removeDrafts`.
-class HostEdit {
+class HostWriter {
 public:
     /// Drafts' names start with `draft`.
-    HostEdit(EditPlan& plan, std::string draft, Progress& progress);
+    HostWriter(EditPlan& plan, std::string draft, Progress& progress);
 
     /// Makes the regular file `name` in `holder`, and hands it to `syncer()`.
     using MakeFile = std::function<void(std::size_t position, int holder, const std::string& name)>;

@@ -1,4 +1,4 @@
-#include "daemon/host/recorded_files.hpp"
+#include "daemon/host_files/recorded_files.hpp"
 
 namespace sandboxd {
 

@@ -1,4 +1,4 @@
-#include "daemon/host/aliases.hpp"
+#include "daemon/host_files/aliases.hpp"
 
 #include <sstream>
 

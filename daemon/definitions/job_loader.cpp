@@ -1,4 +1,4 @@
-#include "daemon/sandbox/job_loader.hpp"
+#include "daemon/definitions/job_loader.hpp"
 
 #include "common/policy/toolchain_catalog.hpp"
 #include "common/sys/error.hpp"

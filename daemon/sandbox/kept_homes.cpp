@@ -1,4 +1,4 @@
-#include "daemon/host/kept_homes.hpp"
+#include "daemon/sandbox/kept_homes.hpp"
 
 #include "common/document/document.hpp"
 #include "common/sys/error.hpp"

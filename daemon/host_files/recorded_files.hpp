@@ -1,6 +1,6 @@
 #pragma once
 
-#include "daemon/host/local_files.hpp"
+#include "daemon/host_files/local_files.hpp"
 
 #include <functional>
 

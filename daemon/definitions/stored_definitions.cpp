@@ -1,4 +1,4 @@
-#include "daemon/sandbox/stored_definitions.hpp"
+#include "daemon/definitions/stored_definitions.hpp"
 
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"

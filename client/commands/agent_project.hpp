@@ -1,11 +1,10 @@
 #pragma once
 
 #include "client/agent/profile.hpp"
-#include "client/cli/arguments.hpp"
 #include "client/connection/connection.hpp"
 #include "common/rpc/run_messages.hpp"
 
-// What there is for an agent before it starts: a project, a login, and all that `agent list` shows.
+// What there is for an agent before it starts: a project and a login.
 namespace sandboxd::client {
 
 inline constexpr const char* agentPolicy = "agent";
@@ -17,7 +16,5 @@ rpc::PlanResult barePlan(Connection& daemon, const rpc::RunRequest& typed);
 std::optional<HostPath> projectIn(const rpc::PlanResult& plan, const std::optional<HostPath>& cwd);
 
 bool hasLogin(Connection& daemon, const AgentProfile& profile);
-
-int listAgents(const Arguments& arguments);
 
 } // namespace sandboxd::client

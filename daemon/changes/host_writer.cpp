@@ -1,4 +1,4 @@
-#include "daemon/changes/host_edit.hpp"
+#include "daemon/changes/host_writer.hpp"
 
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
@@ -20,7 +20,7 @@ void setDirectoryMode(int holder, const std::string& name, std::uint32_t mode) {
 
 } // namespace
 
-HostEdit::HostEdit(EditPlan& plan, std::string draft, Progress& progress)
+HostWriter::HostWriter(EditPlan& plan, std::string draft, Progress& progress)
     : plan_(plan),
       changes_(plan.set().changes),
       draft_(std::move(draft)),
@@ -29,7 +29,7 @@ HostEdit::HostEdit(EditPlan& plan, std::string draft, Progress& progress)
       tops_(plan.size()) {}
 
 template <typename Step>
-void HostEdit::attempt(std::size_t position, const Step& step) {
+void HostWriter::attempt(std::size_t position, const Step& step) {
     try {
         if (plan_.isWantedFile(position)) {
             step();
@@ -42,13 +42,13 @@ void HostEdit::attempt(std::size_t position, const Step& step) {
     }
 }
 
-std::string HostEdit::draftOf(std::size_t position) const {
+std::string HostWriter::draftOf(std::size_t position) const {
     const std::uint32_t top = tops_[position].value();
     const std::string& topPath = changes_[top].path;
     return joined(parentOf(topPath), draft_ + std::to_string(top)) + changes_[position].path.substr(topPath.size());
 }
 
-int HostEdit::holderOf(std::size_t position, const std::string& path) {
+int HostWriter::holderOf(std::size_t position, const std::string& path) {
     DirectoryCursor& host = hosts_.of(changes_[position].overlay);
     const int holder = host.holderOf(path);
     if (holder < 0) {
@@ -60,7 +60,7 @@ int HostEdit::holderOf(std::size_t position, const std::string& path) {
     return holder;
 }
 
-int HostEdit::checkedHolderOf(std::size_t position) {
+int HostWriter::checkedHolderOf(std::size_t position) {
     const int holder = holderOf(position, changes_[position].path);
     const Edit& edit = plan_[position];
     if (!isSameVersion(edit.cleared ? std::nullopt : edit.from, nodeIn(holder, leafOf(changes_[position].path)))) {
@@ -69,7 +69,7 @@ int HostEdit::checkedHolderOf(std::size_t position) {
     return holder;
 }
 
-void HostEdit::stage(const MakeFile& makeFile) {
+void HostWriter::stage(const MakeFile& makeFile) {
     progress_.begin("copying", plan_.size());
     for (std::size_t position = 0; position < plan_.size(); ++position) {
         progress_.advance();
@@ -85,7 +85,7 @@ void HostEdit::stage(const MakeFile& makeFile) {
     }
 }
 
-void HostEdit::stageEntry(std::size_t position, const MakeFile& makeFile) {
+void HostWriter::stageEntry(std::size_t position, const MakeFile& makeFile) {
     const auto& target = plan_.target(position);
     if (!target || (target->kind == FileKind::Directory && !makesDirectory(plan_[position].from, target))) {
         return;
@@ -105,7 +105,7 @@ void HostEdit::stageEntry(std::size_t position, const MakeFile& makeFile) {
     }
 }
 
-void HostEdit::keepReplaced(const std::function<void(std::size_t, int)>& keep) {
+void HostWriter::keepReplaced(const std::function<void(std::size_t, int)>& keep) {
     for (std::size_t position = 0; position < plan_.size(); ++position) {
         if (isA(plan_[position].from, FileKind::File) || isA(plan_[position].from, FileKind::Special)) {
             attempt(position, [&] { keep(position, checkedHolderOf(position)); });
@@ -113,14 +113,14 @@ void HostEdit::keepReplaced(const std::function<void(std::size_t, int)>& keep) {
     }
 }
 
-void HostEdit::sync() {
+void HostWriter::sync() {
     progress_.begin("syncing");
     hosts_.close();
     syncedHolder_ = 0;
     syncer_.finish();
 }
 
-void HostEdit::commit() {
+void HostWriter::commit() {
     progress_.begin("applying", plan_.size());
     for (std::size_t position = 0; position < plan_.size(); ++position) { // the last chance to refuse both halves
         if (!changes_[position].movedTo.empty() && plan_[position].from) {
@@ -143,7 +143,7 @@ void HostEdit::commit() {
     sync();
 }
 
-bool HostEdit::makesRoom(std::size_t position) const {
+bool HostWriter::makesRoom(std::size_t position) const {
     for (std::optional at = position; at && plan_[*at].from;
          at = plan_.set().positionOf(changes_[*at].overlay, parentOf(changes_[*at].path))) {
         if (const auto& target = plan_.target(*at)) {
@@ -153,7 +153,7 @@ bool HostEdit::makesRoom(std::size_t position) const {
     return false;
 }
 
-void HostEdit::clear(std::size_t position) {
+void HostWriter::clear(std::size_t position) {
     Edit& edit = plan_[position];
     if (edit.from && ::unlinkat(checkedHolderOf(position), leafOf(changes_[position].path).c_str(),
                                 edit.from->kind == FileKind::Directory ? AT_REMOVEDIR : 0) < 0) {
@@ -166,7 +166,7 @@ void HostEdit::clear(std::size_t position) {
     edit.status = plan_.target(position) ? edit.status : Edit::Status::Made;
 }
 
-void HostEdit::place(std::size_t position) {
+void HostWriter::place(std::size_t position) {
     const std::string name = leafOf(changes_[position].path);
     if (const auto top = tops_[position]; !top) {
         setDirectoryMode(checkedHolderOf(position), name, plan_.target(position)->mode);
@@ -179,7 +179,7 @@ void HostEdit::place(std::size_t position) {
     plan_[position].status = Edit::Status::Made;
 }
 
-void HostEdit::removeRefusedDrafts() {
+void HostWriter::removeRefusedDrafts() {
     for (std::size_t position = plan_.size(); position-- > 0;) {
         if (tops_[position] && plan_[position].status != Edit::Status::Wanted &&
             plan_[position].status != Edit::Status::Made) {

@@ -1,11 +1,11 @@
-#include "daemon/host/own_paths.hpp"
+#include "daemon/host_files/own_paths.hpp"
 
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"
 #include "common/sys/installation.hpp"
 #include "common/sys/process.hpp"
 #include "common/sys/user_paths.hpp"
-#include "daemon/host/aliases.hpp"
+#include "daemon/host_files/aliases.hpp"
 #include "daemon/loop/log.hpp"
 
 #include <set>
@@ -68,16 +68,16 @@ OwnPaths findOwnPaths(const HostPath& socket, const HostPath& stateDirectory,
     if (std::error_code absent; exists(user_paths::agents(), absent)) {
         unchangeable.insert(user_paths::agents());
     }
-    std::vector<HostPath> linkFarms = policyDirectories;
-    linkFarms.insert(linkFarms.end(), {user_paths::secrets(), user_paths::policies(), user_paths::agents(),
-                                       user_paths::configHome() / "systemd/user"});
+    std::vector<HostPath> linkHolders = policyDirectories;
+    linkHolders.insert(linkHolders.end(), {user_paths::secrets(), user_paths::policies(), user_paths::agents(),
+                                           user_paths::configHome() / "systemd/user"});
     const std::string mountInfo = readFile("/proc/self/mountinfo", maxMountInfoBytes);
     return {.home = user_paths::home(),
             .connectHelper = installation::helper("sandboxd-connect"),
             .unreachable = withAliases(std::move(unreachable), mountInfo),
             .unchangeable = withAliases(std::move(unchangeable), mountInfo),
             .homeAliases = withAliases({user_paths::home(), "/home", "/root"}, mountInfo),
-            .linkFarms = std::move(linkFarms),
+            .linkHolders = std::move(linkHolders),
             .state = std::filesystem::weakly_canonical(stateDirectory)};
 }
 

@@ -1,4 +1,4 @@
-#include "daemon/host/git_queries.hpp"
+#include "daemon/host_files/git_queries.hpp"
 
 #include "common/sys/error.hpp"
 #include "common/sys/file.hpp"

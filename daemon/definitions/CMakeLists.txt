@@ -1,0 +1,1 @@
+sandboxd_library(daemon_definitions PUBLIC daemon_plan daemon_loop)

@@ -1,0 +1,1 @@
+sandboxd_library(daemon_host_files PUBLIC daemon_plan daemon_git daemon_relay)
