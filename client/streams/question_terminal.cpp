@@ -35,7 +35,7 @@ int callersTerminal() {
     return ::isatty(STDIN_FILENO) != 0 ? STDIN_FILENO : ::isatty(STDERR_FILENO) != 0 ? STDERR_FILENO : -1;
 }
 
-bool anotherJobHas(int terminal) {
+bool isInBackgroundOf(int terminal) {
     const pid_t foreground = ::tcgetpgrp(terminal);
     return foreground > 0 && foreground != ::getpgrp();
 }
@@ -44,7 +44,7 @@ bool anotherJobHas(int terminal) {
 
 bool personIsThere() {
     const int terminal = callersTerminal();
-    return terminal >= 0 && !anotherJobHas(terminal);
+    return terminal >= 0 && !isInBackgroundOf(terminal);
 }
 
 QuestionTerminal::QuestionTerminal() {
@@ -59,7 +59,7 @@ QuestionTerminal::QuestionTerminal() {
 }
 
 bool QuestionTerminal::inForeground() const {
-    return !anotherJobHas(fd_.get());
+    return !isInBackgroundOf(fd_.get());
 }
 
 bool QuestionTerminal::claim() {

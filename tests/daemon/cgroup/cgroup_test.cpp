@@ -11,6 +11,7 @@
 #include "daemon/loop/workers.hpp"
 #include "tests/daemon/cgroup/keeper.hpp"
 #include "tests/support/catch.hpp"
+#include "tests/support/shell.hpp"
 
 #include <csignal>
 #include <fmt/format.h>
@@ -68,6 +69,11 @@ std::string shell(const std::string& script) {
 void rerunBehind(const std::string& wrapper, const std::string& tag) {
     const HostPath self = std::filesystem::read_symlink("/proc/self/exe");
     CHECK_THAT(shell(fmt::format("{} '{}' '{}'", wrapper, self.native(), tag)), has("All tests passed"));
+}
+
+void rerunWithout(const std::string& directory, const std::string& tag) {
+    SKIP_UNLESS(test::canMount(), "this host does not let a test mount");
+    rerunBehind("bwrap --dev-bind / / --tmpfs " + directory, tag);
 }
 
 Task<bool> vanishes(HostPath path) {
@@ -316,7 +322,7 @@ TEST_CASE("sandboxes start and go on while the user bus restarts") {
 TEST_CASE("lingering is reported as logind has it") {
     const bool enabled = shell("loginctl show-user --property=Linger --value \"$(id -u)\"") == "yes\n";
     CHECK(lingering().works == enabled);
-    rerunBehind("bwrap --dev-bind / / --tmpfs /var/lib/systemd", "[no-lingering]");
+    rerunWithout("/var/lib/systemd", "[no-lingering]");
 }
 
 TEST_CASE("a host that lacks something is told what, and how to mend it") {
@@ -327,7 +333,7 @@ TEST_CASE("a host that lacks something is told what, and how to mend it") {
         rerunBehind("dbus-run-session", "[no-manager]");
     }
     SECTION("cgroup v2") {
-        rerunBehind("bwrap --dev-bind / / --tmpfs /sys/fs/cgroup", "[v1]");
+        rerunWithout("/sys/fs/cgroup", "[v1]");
     }
     SECTION("the cpu controller") {
         const std::string nest = "cd /sys/fs/cgroup$(cut -d: -f3 /proc/self/cgroup) && mkdir inner && "

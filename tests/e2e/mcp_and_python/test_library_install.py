@@ -25,6 +25,6 @@ class Install(User):
             self.assertEqual(version, self.host("sandboxctl", "--version").split()[-1])
         shutil.rmtree(checkout)
 
-        self.assertEqual(self.host(python, "-W", "error", SOURCE / "tests/e2e/programs/fifty.py"),
+        self.assertEqual(self.host(python, "-W", "error", SOURCE / "tests/e2e/mcp_and_python/fifty.py"),
                          "50 at once\n")
         self.assertEqual((self.sandboxes(), list(self.project.iterdir())), ({}, []))
