@@ -59,6 +59,12 @@ public:
                 continue;
             }
             own.reached = true;
+            if (const auto& target = own.change->renamedTo) { // the daemon discards both halves
+                if (const auto half = decided_.find((own.change->directory / *target).native());
+                    half != decided_.end()) {
+                    half->second.reached = true;
+                }
+            }
             for (std::string_view step = parentOf(top); !step.empty(); step = parentOf(step)) {
                 const auto above = decided_.find(step);
                 if (above == decided_.end() || !removesDirectory(*above->second.change)) {

@@ -40,5 +40,5 @@ class NotApplied(Error):
     def __str__(self) -> str:
         reasons = "".join(f"\n  {change.path!r}: {change.conflict or change.flagged}" for change in self.pending[:20])
         return (f"applied {self.applied} and left out {len(self.pending)}; read those, then pass include_flagged=True "
-                f"for a flagged file or overwrite=True for a conflict, or run "
+                f"for a flagged file or overwrite=True for a conflict, or, if the sandbox is kept, run "
                 f"`sandboxctl changes review {self.sandbox}`:{reasons}")

@@ -50,4 +50,12 @@ TEST_CASE_METHOD(Answering, "a review says that a directory's own change stays p
     CHECK_THAT(said(), has("/d itself stays pending"));
 }
 
+TEST_CASE_METHOD(Answering, "a review does not call the target of a discarded rename pending") {
+    host("mkdir d; echo old >d/x; echo other >d/y; echo moved >f");
+    REQUIRE(inside("dev", "rm -r d; mv f d").exitCode == 0);
+    review("dss", 0);
+    CHECK_THAT(said(), !has("stays pending"));
+    CHECK_THAT(host("sandboxctl changes diff -p last"), has("-other") && !has("moved"));
+}
+
 } // namespace sandboxd::test
