@@ -3,7 +3,8 @@
 #include "common/json/codec.hpp"
 #include "common/sys/error.hpp"
 
-#include <cstring>
+#include <string_view>
+#include <utility>
 
 // A described struct as bytes, for another program of the same build on the same machine. It is on the path of every
 // start, where building and parsing JSON cost about a millisecond.
@@ -61,7 +62,7 @@ template <typename T>
 T unpack(std::string_view& in) {
     T value{};
     if constexpr (std::is_arithmetic_v<T> || std::is_enum_v<T>) {
-        std::memcpy(&value, takeBytes(in, sizeof value).data(), sizeof value);
+        takeBytes(in, sizeof value).copy(reinterpret_cast<char*>(&value), sizeof value);
     } else if constexpr (std::same_as<T, std::string> || codec::Path<T>) {
         value = T(takeBytes(in, unpack<std::size_t>(in)));
     } else if constexpr (codec::Optional<T>) {
