@@ -1,7 +1,5 @@
 #include "tests/daemon/git/forked_repository.hpp"
 
-#include <regex>
-
 using namespace sandboxd;
 using namespace sandboxd::test;
 
@@ -25,13 +23,7 @@ TEST_CASE("what a run did with git arrives whole, and undo takes it back") {
         {"git checkout -q --orphan new; git rm -qrf .; rm .git/index", "c z first"},
     }));
     CAPTURE(setUp, inside);
-    // Packs, reflogs and the index's other forms are where the length of a hash matters.
-    const bool sha256 = GENERATE(false, true);
-    if (sha256 && !std::regex_search(setUp + inside, std::regex("git (gc|stash|update-index)"))) {
-        return;
-    }
-    CAPTURE(sha256);
-    ForkedRepository repository(sha256 ? "--object-format=sha256" : "");
+    ForkedRepository repository(GENERATE("", "--object-format=sha256"));
     repository.onHost(setUp);
     const auto before = repository.meaning(repository.host);
     repository.run(inside);
