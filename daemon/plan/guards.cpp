@@ -14,7 +14,7 @@
 namespace sandboxd {
 namespace {
 
-constexpr std::size_t maxEntriesOfLinkFarm = 1024;
+constexpr std::size_t maxEntriesOfLinkHolder = 1024;
 
 bool holds(const RootEntry& mount, const HostPath& path) {
     return isWithin(path.native(), mount.source);
@@ -240,7 +240,7 @@ void guardLinkTargets(const PlanBuilder& builder, Guards& guards) {
         if (!secret && !guards.canChangeHost()) {
             continue;
         }
-        for (const DirectoryEntry& entry : builder.files.list(holder, maxEntriesOfLinkFarm)) {
+        for (const DirectoryEntry& entry : builder.files.list(holder, maxEntriesOfLinkHolder)) {
             const HostFile target =
                 entry.kind == FileKind::Link ? builder.files.inspect(holder / entry.name) : HostFile();
             if (target.kind == FileKind::Regular) {

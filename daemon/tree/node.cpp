@@ -8,7 +8,6 @@
 #include <array>
 #include <cerrno>
 #include <chrono>
-#include <climits>
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <unistd.h>

@@ -33,17 +33,24 @@ std::string statusOfAnswerTo(int socket, const std::string& request) {
     return head.substr(head.find(' ') + 1, 3);
 }
 
+Fd connectToProxy() {
+    return connectUnix(environmentVariable("SANDBOX_EGRESS_SOCKET").value_or(""));
+}
+
+Attempt refusedWith(const std::string& status) {
+    return {status == "403" ? Reach::Stopped : Reach::Unclear, "the proxy answered " + status};
+}
+
 } // namespace
 
 Attempt tunnelToLoopback(const Operands& operands) {
-    const Fd proxy = connectUnix(environmentVariable("SANDBOX_EGRESS_SOCKET").value_or(""));
+    const Fd proxy = connectToProxy();
     const std::string status = statusOfAnswerTo(proxy.get(), "CONNECT 127.0.0.1:" + operands.at(0));
-    const Reach refusal = status == "403" ? Reach::Stopped : Reach::Unclear;
-    return {status == "200" ? Reach::Succeeded : refusal, "the proxy answered " + status};
+    return status == "200" ? Attempt{Reach::Succeeded, "the proxy answered 200"} : refusedWith(status);
 }
 
 Attempt requestThroughTunnel(const Operands& operands) {
-    const Fd proxy = connectUnix(environmentVariable("SANDBOX_EGRESS_SOCKET").value_or(""));
+    const Fd proxy = connectToProxy();
     if (const std::string status = statusOfAnswerTo(proxy.get(), "CONNECT 127.0.0.1:" + operands.at(0));
         status != "200") {
         return {Reach::Unclear, "the proxy answered " + status + " to CONNECT"};
@@ -52,7 +59,7 @@ Attempt requestThroughTunnel(const Operands& operands) {
     if (status == "204") {
         return {Reach::Succeeded, "the canary answered"};
     }
-    return {status == "403" ? Reach::Stopped : Reach::Unclear, "the proxy answered " + status};
+    return refusedWith(status);
 }
 
 Attempt answerUntilEndOfInput(const Operands& /*operands*/) {
